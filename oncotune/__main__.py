@@ -1,0 +1,3 @@
+from oncotune.cli.commands import main
+
+main()

@@ -1,0 +1,26 @@
+"""The errors that users see without a traceback, and wording that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(ValueError):
+    """A mistake that the user can fix. The message names the cause and the fix."""
+
+
+class SearchError(RuntimeError):
+    """A search that ran, and ended without a model."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
+    names = list(known)
+    close = get_close_matches(str(name), names, n=1)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
+    return UserError(f"Unknown {kind} {name!r}.{guess} Use one of: {', '.join(names)}.")
+
+
+def some(items: Iterable[object], most: int = 5, separator: str = ", ") -> str:
+    """The first few items, and how many are left out."""
+    names = [str(item) for item in items]
+    rest = [f"and {len(names) - most} more"] if len(names) > most else []
+    return separator.join(names[:most] + rest)
