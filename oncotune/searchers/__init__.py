@@ -1,0 +1,1 @@
+"""Searchers, and the spaces that they search."""
