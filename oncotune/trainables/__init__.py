@@ -1,0 +1,1 @@
+"""Systems, and the runner and Tune trainable that train them."""

@@ -1,0 +1,103 @@
+"""Stage results on disk: shared by the trials on a node, private to their owner, and bounded."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+LIBRARIES = ("torch", "timm", "kornia")
+SWEEPS_PER_FILL = 16
+
+
+class Result(NamedTuple):
+    array: np.ndarray
+    seconds: float
+
+
+Job = tuple[str, Callable[[], Result]]
+
+
+def cache_folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(home, "oncotune", "stages").absolute()
+
+
+@cache
+def code_version() -> bytes:
+    sources = b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))
+    return hashlib.sha256(sources + " ".join(map(version, LIBRARIES)).encode()).digest()
+
+
+@dataclass
+class StageCache:
+    """Holds up to `limit` bytes, dropping what was used longest ago. With 0, it holds nothing."""
+
+    limit: float = 0
+    _unswept: float = float("inf")
+
+    def results(self, jobs: Sequence[Job]) -> list[Result]:
+        """Each job's result, computed only if no process has it or is computing it."""
+        if not self.limit:
+            return [compute() for _, compute in jobs]
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Jobs that another worker holds are passed over at first, so the two share the work.
+        first_pass = [self._result(job, wait=False) for job in jobs]
+        return [
+            result or self._result(job, wait=True) or job[1]()
+            for job, result in zip(jobs, first_pass, strict=True)
+        ]
+
+    def _result(self, job: Job, wait: bool) -> Result | None:
+        key, compute = job
+        file = cache_folder() / hashlib.sha256(code_version() + key.encode()).hexdigest()
+        if stored := self._read(file):
+            return stored
+        # The draft is also the lock, which the system releases if its holder dies.
+        draft = file.with_suffix(".draft")
+        with draft.open("ab", buffering=0) as claim:
+            try:
+                fcntl.flock(claim, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            except BlockingIOError:
+                return None
+            if stored := self._read(file):
+                return stored
+            result = compute()
+            content = save({"array": result.array, "seconds": np.array([result.seconds])})
+            with suppress(OSError):  # A full disk, or a sweep, costs only the next trial's time.
+                claim.truncate(0)
+                claim.write(content)
+                draft.replace(file)
+        self._unswept += len(content)
+        if self._unswept > self.limit / SWEEPS_PER_FILL:
+            self._sweep()
+        return result
+
+    def _read(self, file: Path) -> Result | None:
+        try:
+            os.utime(file)
+            stored = load_file(file)
+        except (OSError, SafetensorError):
+            return None
+        return Result(stored["array"], float(stored["seconds"][0]))
+
+    def _sweep(self) -> None:
+        self._unswept = 0
+        files = []
+        for file in cache_folder().iterdir():
+            with suppress(FileNotFoundError):
+                files.append((file.stat(), file))
+        kept = 0
+        for stat, file in sorted(files, key=lambda pair: -pair[0].st_mtime):
+            kept += stat.st_size
+            if kept > self.limit:
+                file.unlink(missing_ok=True)

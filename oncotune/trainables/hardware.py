@@ -1,0 +1,46 @@
+"""What this machine offers to a search, and how trials share it."""
+
+import ctypes
+import platform
+import shutil
+from dataclasses import dataclass
+
+import joblib
+import psutil
+
+BYTES_PER_WORKER = 1.5e9
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+@dataclass(frozen=True)
+class Hardware:
+    cores: int
+    gpus: int
+    workers: int
+    """Trials that run at once."""
+
+    @property
+    def threads(self) -> int:
+        return max(1, self.cores // self.workers)
+
+
+def count_gpus() -> int:
+    if not shutil.which("nvidia-smi"):  # Spares most laptops the seconds of importing torch.
+        return 0
+    import torch
+
+    return torch.cuda.device_count()
+
+
+def detect_hardware(workers: int | None = None) -> Hardware:
+    cores, gpus = joblib.cpu_count(), count_gpus()  # joblib honours affinity and cgroups.
+    fit_in_memory = max(1, int(psutil.virtual_memory().total / BYTES_PER_WORKER))
+    return Hardware(cores, gpus, min(workers or min(gpus or cores, fit_in_memory), cores))
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each large tensor to the kernel, only to fault it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**30)

@@ -1,0 +1,31 @@
+"""The one Tune trainable, which wraps every system."""
+
+import traceback
+from typing import Any
+
+from ray import tune
+
+from oncotune.trainables.runner import Assignment, Problem, Runner
+
+
+class SystemTrainable(tune.Trainable):
+    """Reports each step under `report`. The scheduler, not the trainable, ends a trial."""
+
+    def setup(self, config: dict[str, Any], problem: Problem) -> None:  # type: ignore[override]
+        self.problem = problem
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.assignment = Assignment(**new_config["assignment"])
+        self.runner: Runner | None = None
+        return True
+
+    def step(self) -> dict[str, Any]:
+        try:
+            if self.runner is None:
+                self.problem.system.warm_up(self.problem.threads)
+                self.runner = Runner(self.problem, self.assignment)
+            report = self.runner.step()
+        except Exception:  # Raising would cost the actor, and the seconds of starting another.
+            report = {"error": traceback.format_exc()}
+        return {"report": list(report.items())}  # Tune would flatten a dictionary.
