@@ -1,0 +1,128 @@
+"""The commands. Each imports what it needs when it runs, so that all start quickly."""
+
+import json
+import signal
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import oncotune
+
+LAUNCHED = time.monotonic()
+
+app = typer.Typer(
+    help="Hyperparameter search for breast imaging.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder.")]
+Out = Annotated[Path, typer.Option(help="The study's folder. Name it again to resume or extend.")]
+Searcher = Annotated[str | None, typer.Option(help="optuna or random.")]
+Trials = Annotated[int | None, typer.Option(help="Finished trials, in total.")]
+Time = Annotated[str | None, typer.Option(help="Time in total, like 90s or 1h. [default: 10m]")]
+Seed = Annotated[int | None, typer.Option(help="Seeds the split, the searcher and training.")]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Any setting, like space.epochs=4."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+
+
+def show(result: Any, as_json: bool, view: str) -> None:
+    if as_json:
+        print(json.dumps(result, indent=2))
+    else:
+        from oncotune.cli import views
+
+        views.console().print(getattr(views, view)(result))
+
+
+def overrides_from(assignments: list[str] | None) -> dict[str, Any]:
+    from oncotune.platform.study_file import parse_assignments
+
+    return parse_assignments(assignments or [])
+
+
+def run(verb: Callable[..., Any], sets: list[str] | None, as_json: bool, **options: Any) -> None:
+    from oncotune.cli.progress import watching
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with watching(to_stderr=as_json) as watch:
+            study = verb(overrides=overrides_from(sets), watch=watch, began=LAUNCHED, **options)
+    except (KeyboardInterrupt, SystemExit):  # Ray turns SIGTERM into the second.
+        print("Stopped. Run the same command again to resume.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    show(study.best(), as_json, "best")
+
+
+@app.command()
+def demo(
+    out: Out = Path("studies/demo"),
+    searcher: Searcher = None,
+    trials: Trials = None,
+    time: Time = None,
+    seed: Seed = None,
+    sets: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search generated phantoms, end to end."""
+    options = {"out": out, "searcher": searcher, "trials": trials, "time": time, "seed": seed}
+    run(oncotune.demo, sets, as_json, **options)
+
+
+@app.command()
+def search(
+    data: Annotated[Path, typer.Argument(help="A manifest (CSV) or a study file (YAML).")],
+    out: Out,
+    task: Annotated[str | None, typer.Option(help="classify.")] = None,
+    system: Annotated[str | None, typer.Option(help="How to train. [default: transfer]")] = None,
+    searcher: Searcher = None,
+    trials: Trials = None,
+    time: Time = None,
+    seed: Seed = None,
+    sets: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the best model for a dataset."""
+    options = {"out": out, "searcher": searcher, "trials": trials, "time": time, "seed": seed}
+    run(oncotune.search, sets, as_json, data=data, task=task, system=system, **options)
+
+
+@app.command()
+def status(study: StudyFolder, as_json: AsJson = False) -> None:
+    """Show a study's trials so far."""
+    show(oncotune.status(study), as_json, "status")
+
+
+@app.command()
+def best(study: StudyFolder, as_json: AsJson = False) -> None:
+    """Show the winning configuration and its scores."""
+    show(oncotune.best(study), as_json, "best")
+
+
+@app.command()
+def fetch(
+    study_file: Annotated[Path, typer.Argument(metavar="STUDY.yaml", help="A study file.")],
+    sets: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Download a study's pretrained weights, for offline use."""
+    show(
+        {"weights": oncotune.fetch(study_file, overrides=overrides_from(sets))}, as_json, "fetched"
+    )
+
+
+def main() -> None:
+    try:
+        app(prog_name="oncotune")
+    except (oncotune.UserError, oncotune.SearchError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, oncotune.UserError) else 1)

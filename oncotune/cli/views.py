@@ -1,0 +1,98 @@
+"""Results as people read them in a terminal."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from rich.console import Console, Group, OverflowMethod
+from rich.table import Table
+from rich.text import Text
+
+Result = dict[str, Any]
+MOST_ROWS = 40
+
+
+def console(stderr: bool = False) -> Console:
+    """Prints users' text as it is, never as markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(max(round(seconds), 0), 60)
+    return (
+        f"{minutes}:{seconds:02}"
+        if minutes < 60
+        else f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    )
+
+
+def short(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def plain_table(*headings: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
+def trial_table(trials: Iterable[Result], metric: str, one_line_each: bool = False) -> Table:
+    table = plain_table("trial", "state", metric, "steps", "time", "configuration")
+    for column in table.columns[:-1]:
+        column.no_wrap = True
+    overflow: OverflowMethod = "ellipsis" if one_line_each else "fold"
+    for trial in trials:
+        config = " ".join(f"{name}={short(value)}" for name, value in trial["config"].items())
+        cause = trial["error"].strip().splitlines()[-1:] if trial["error"] else []
+        table.add_row(
+            f"{trial['id']}{' (default)' * trial['default']}",
+            trial["state"],
+            "" if trial["score"] is None else f"{trial['score']:.4f}",
+            f"{len(trial['curve'])}/{trial['planned']}" if trial["planned"] else "",
+            f"{trial['seconds']:.1f} s" if trial["curve"] else "",
+            Text("\n".join([config, *cause]), no_wrap=one_line_each, overflow=overflow),
+        )
+    return table
+
+
+def tally(states: Iterable[str]) -> str:
+    return ", ".join(f"{count} {state}" for state, count in Counter(states).items()) or "no trials"
+
+
+def status(study: Result) -> Group:
+    trials, metric = study["trials"], study["metric"]
+    shown = trials[-MOST_ROWS:]
+    states = tally(trial["state"] for trial in trials)
+    lines = [f"Search {study['state']} after {clock(study['seconds'])}: {states}."]
+    if study["best"] is not None:
+        leader = trials[study["best"]]
+        shown = shown if leader in shown else [leader, *shown]
+        lines.append(f"Best validation {metric}: {leader['score']:.4f}, by trial {leader['id']}.")
+    if len(shown) < len(trials):
+        lines.append(f"The latest {MOST_ROWS} trials and the best are shown. --json lists all.")
+    return Group(trial_table(shown, metric), "", *lines)
+
+
+def best(winner: Result) -> Group:
+    config = plain_table("parameter", "value")
+    for name, value in winner["config"].items():
+        config.add_row(name, short(value))
+    scores = plain_table("metric", "validation", "test", "95% interval of the test score")
+    for name, value in winner["validation"].items():
+        test = f"{winner['test'][name]:.4f}" if winner["test"] else ""
+        interval = " to ".join(f"{end:.3f}" for end in winner["intervals"].get(name, ()))
+        scores.add_row(name, f"{value:.4f}", test, interval)
+    note = "Validation scores chose the winner, so they flatter it. Quote the test scores."
+    if not winner["test"]:
+        note = "The test split is scored when the search ends."
+    elif winner["times_tested"] > 1:
+        note += f"\nThis study was extended, and {winner['times_tested']} winners have been tested."
+    title = (
+        f"Best of the study: trial {winner['trial']} ({winner['system']}), step {winner['step']}"
+    )
+    return Group(title, "", config, "", scores, "", note)
+
+
+def fetched(result: Result) -> str:
+    return "\n".join(["Ready for offline use:", *(f"  {name}" for name in result["weights"])])

@@ -1,0 +1,1 @@
+"""Studies: their settings, launch, journal and results."""

@@ -1,0 +1,145 @@
+"""Decides what trains next and what stops, from the journal alone. It knows nothing of Ray."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from oncotune.platform.allocation import rank_regimes
+from oncotune.platform.pruning import should_prune
+from oncotune.platform.recorder import LEADERS, Recorder
+from oncotune.platform.settings import Settings
+from oncotune.platform.trial import State, Trial
+from oncotune.searchers.proposer import Observation, Proposer, tried, used_up
+from oncotune.searchers.space import Choice, Config, Space, identity
+from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.runner import Assignment
+from oncotune.trainables.system import System
+
+FAILURES_BEFORE_GIVING_UP = 8
+# Stopping Ray, loading the winner and leaving Python.
+CLOSING_SECONDS = 1.5
+
+
+def observe(trial: Trial) -> Observation:
+    curve = list(accumulate(trial.curve, max)) if trial.sound else []
+    return Observation(trial.config, curve, trial.planned, running=not trial.finished)
+
+
+@dataclass
+class Conductor:
+    recorder: Recorder
+    settings: Settings
+    hardware: Hardware
+    system: System
+    space: Space
+    opening: Sequence[Config]
+    proposer: Proposer
+    test_images: int
+
+    def __post_init__(self) -> None:
+        self.trials = self.recorder.study.trials
+        self.history = [observe(trial) for trial in self.trials]
+        self.space_used_up = used_up(self.space, self.history)
+        self._plan_closing()
+
+    def is_over(self) -> bool:
+        finished = sum(trial.finished for trial in self.trials)
+        hopeless = finished >= FAILURES_BEFORE_GIVING_UP and not any(t.sound for t in self.trials)
+        return (
+            self.recorder.seconds + self.closing_seconds >= (self.settings.seconds or math.inf)
+            or finished >= (self.settings.trials or math.inf)
+            or (self.space_used_up and finished == len(self.trials))
+            or hopeless
+        )
+
+    def next_trial(self) -> tuple[Trial, Assignment] | None:
+        """Start or resume a trial, unless there is no worker, budget or configuration for one."""
+        states = [trial.state for trial in self.trials]
+        counted = len(states) - states.count(State.INTERRUPTED)
+        if states.count(State.RUNNING) >= self.hardware.workers:
+            return None
+        if counted >= (self.settings.trials or math.inf):
+            return None
+        if State.INTERRUPTED in states:
+            trial = self.trials[states.index(State.INTERRUPTED)]
+            if trial.planned == len(trial.steps):  # Only the record of its end was lost.
+                self.end(trial, State.COMPLETED)
+                return self.next_trial()
+            self.recorder.record("trial_resumed", trial=trial.id, step=trial.last_saved)
+        elif (config := self._next_config()) is not None:
+            self.recorder.record(
+                "trial_started",
+                trial=len(self.trials),
+                system=self.settings.system,
+                config=config,
+                default=config == self.space.default,
+            )
+            trial = self.trials[-1]
+            self.history.append(observe(trial))
+            self.space_used_up = used_up(self.space, self.history)
+        else:
+            return None
+        return trial, self._assign(trial)
+
+    def report(self, trial: Trial, report: dict[str, Any]) -> None:
+        """Record a step, and end the trial if it should not take another."""
+        if "error" in report:
+            self.end(trial, State.FAILED, report["error"])
+        elif "diverged" in report:
+            self.end(trial, State.DIVERGED, "The loss or the predictions were not finite.")
+        else:
+            self.recorder.record("step", trial=trial.id, step=len(trial.steps) + 1, **report)
+            if len(trial.steps) == trial.planned:
+                self.end(trial, State.COMPLETED)
+            elif self.settings.pruning and should_prune(trial, self.trials):
+                self.end(trial, State.PRUNED)
+            elif report["saved"]:
+                self.recorder.drop_spare_weights()
+            self._plan_closing()
+
+    def end(self, trial: Trial, state: State, error: str | None = None) -> None:
+        self.recorder.record("trial_ended", trial=trial.id, state=state, error=error)
+        self.history[trial.id] = observe(trial)
+        self.recorder.drop_spare_weights()
+
+    def _plan_closing(self) -> None:
+        """Leave time to score the test split with the slowest model that may yet win."""
+        leading = self.recorder.study.ranking()[:LEADERS]
+        latency = max((trial.best_step["latency"] for trial in leading), default=0.0)
+        speed_up = 1 if self.hardware.gpus else math.sqrt(self.hardware.workers)
+        self.closing_seconds = CLOSING_SECONDS + latency * self.test_images / speed_up
+
+    def _next_config(self) -> Config | None:
+        seen = tried(self.history)
+        if planned := [config for config in self.opening if identity(config) not in seen]:
+            room = (self.settings.trials or math.inf) - len(self.trials)
+            default_is_due = self.space.default in planned and room == 1
+            return self.space.default if default_is_due else planned[0]
+        for space in self._regimes():
+            if not used_up(space, self.history):
+                config = self.proposer(space, self.history)
+                if config is not None:
+                    return config
+        return None
+
+    def _regimes(self) -> list[Space]:
+        regime = self.space.parameters.get("regime")
+        if not isinstance(regime, Choice):
+            return [self.space]
+        prices = {name: self.system.regime_prices.get(name, 1.0) for name in regime.choices}
+        return [self.space.pin(regime=name) for name in rank_regimes(prices, self.trials)]
+
+    def _assign(self, trial: Trial) -> Assignment:
+        leaders = self.recorder.leaders()
+        bar = leaders[-1].best_step["score"] if len(leaders) == LEADERS else -math.inf
+        return Assignment(
+            config=trial.config,
+            seed=int(np.random.default_rng([self.settings.seed, trial.id]).integers(2**31)),
+            folder=self.recorder.study.weights(trial),
+            done=len(trial.steps),
+            worth_saving=max([bar, *trial.curve]),
+        )

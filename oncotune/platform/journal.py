@@ -1,0 +1,106 @@
+"""A study's files: a header, and records that one writer appends in numbered segments."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from oncotune.errors import UserError
+from oncotune.files import flush
+
+FORMAT = 1
+HEADER, LOCK, JOURNAL = "study.json", "study.lock", "journal"
+RECORDS_PER_SEGMENT = 1000
+LOCK_ATTEMPTS = 10
+
+Record = dict[str, Any]
+
+
+def damaged(place: object) -> UserError:
+    return UserError(f"{place} is damaged. Restore it from a copy, or search into a new folder.")
+
+
+def read_header(folder: Path) -> Record:
+    try:
+        header = json.loads((folder / HEADER).read_bytes())
+        stored_format = int(header["format"])
+    except (FileNotFoundError, NotADirectoryError):
+        raise UserError(
+            f"There is no study in {folder}. Give the folder that `oncotune search --out` wrote."
+        ) from None
+    except (ValueError, KeyError, TypeError):
+        raise damaged(folder / HEADER) from None
+    if stored_format > FORMAT:
+        raise UserError(f"{folder} was written by a newer Oncotune. Upgrade to open it.")
+    return header
+
+
+def segments(folder: Path) -> list[Path]:
+    return sorted((folder / JOURNAL).glob("[0-9]" * 6 + ".jsonl"))
+
+
+def read_records(folder: Path) -> Iterator[Record]:
+    for segment in segments(folder):
+        lines = segment.read_bytes().splitlines()
+        for number, line in enumerate(lines, 1):
+            try:
+                yield json.loads(line)
+            except ValueError:
+                # A crash can tear only a segment's last line: the next run starts a new segment.
+                if number < len(lines):
+                    raise damaged(f"Line {number} of {segment}") from None
+
+
+def is_being_written(folder: Path) -> bool:
+    try:
+        with (folder / LOCK).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
+        return True
+    return False
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Hold the study's lock. The system releases it when its holder ends, however that happens."""
+    with (folder / LOCK).open("ab") as lock:
+        for _ in range(LOCK_ATTEMPTS):
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:  # Perhaps only a reader, looking to see whether we exist.
+                time.sleep(0.05)
+        else:
+            raise UserError(
+                f"Another search is running in {folder}. Wait for it, or choose another --out."
+            )
+        yield
+
+
+class JournalWriter:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.written = folder, 0
+        self.segment_number = max((int(segment.stem) for segment in segments(folder)), default=0)
+
+    def append(self, record: Record) -> None:
+        starts_segment = self.written % RECORDS_PER_SEGMENT == 0
+        self.segment_number += starts_segment
+        segment = self.folder / JOURNAL / f"{self.segment_number:06d}.jsonl"
+        segment.parent.mkdir(exist_ok=True)
+        try:
+            with segment.open("a", encoding="utf-8") as file:
+                file.write(json.dumps({"format": FORMAT} | record, allow_nan=False) + "\n")
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError:
+            self.written = 0  # The line may be torn, so nothing more goes into this segment.
+            raise
+        if starts_segment:
+            flush(segment.parent)
+        self.written += 1

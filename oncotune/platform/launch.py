@@ -1,0 +1,146 @@
+"""One run of a study: check everything, train trials, then score the winner."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from oncotune.data.dataset import Dataset, load_dataset
+from oncotune.data.manifest import read_manifest
+from oncotune.data.sample import Split
+from oncotune.errors import SearchError
+from oncotune.files import write_durably
+from oncotune.platform.conductor import Conductor
+from oncotune.platform.embedded import private_ray
+from oncotune.platform.journal import FORMAT
+from oncotune.platform.overrides import change_space
+from oncotune.platform.recorder import recording, refuse_changes, stored_header
+from oncotune.platform.settings import Settings
+from oncotune.platform.study import Study
+from oncotune.searchers.catalogue import SEARCHERS
+from oncotune.searchers.space import Space
+from oncotune.trainables.cache import StageCache
+from oncotune.trainables.hardware import Hardware, detect_hardware
+from oncotune.trainables.metrics import classification_metrics, intervals
+from oncotune.trainables.runner import Problem, predict
+from oncotune.trainables.stages import Images
+from oncotune.trainables.system import Task
+from oncotune.trainables.systems import SYSTEMS
+
+Watcher = Callable[[Study], None]
+
+
+def plan_space(settings: Settings, task: Task, hardware: Hardware) -> Space:
+    system = SYSTEMS[settings.system]
+    space = system.space(task, hardware, settings.seconds or math.inf)
+    return change_space(space, settings.space, system.types)
+
+
+def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) -> Study:
+    """Start the study in `folder`, or go on with it. Its clock started at `began`."""
+    system, hardware = SYSTEMS[settings.system], detect_hardware(settings.workers)
+    listed = read_manifest(settings.data.path)
+    task = Task(tuple(sorted({sample.label for sample in listed})), len(listed), settings.metric)
+    if stored := stored_header(folder):
+        refuse_changes(folder, stored["settings"], settings.fixed())
+        space = Space.from_json(stored["spaces"][settings.system])
+    else:
+        space = plan_space(settings, task, hardware)
+    side = stored["data"]["side"] if stored else system.resolution(space)
+    dataset = load_dataset(listed, side, settings.seed, hardware.cores)
+    system.fetch(space)
+    header = {
+        "format": FORMAT,
+        "settings": settings.fixed(),
+        "spaces": {settings.system: space.to_json()},
+        "data": {
+            "classes": task.classes,
+            "images": {split: len(dataset.part(split)) for split in Split},
+            "side": side,
+            "fingerprint": dataset.fingerprint,
+        },
+    }
+    with recording(folder, header, began) as recorder:
+        study = recorder.study
+        store_split(dataset, folder / "split.json")
+        conductor = Conductor(
+            recorder=recorder,
+            settings=settings,
+            hardware=hardware,
+            system=system,
+            space=space,
+            opening=system.opening(space),
+            proposer=SEARCHERS[settings.searcher](settings.seed),
+            test_images=len(dataset.part(Split.TEST)),
+        )
+        if study.state != "finished" or not conductor.is_over():
+            with recorder.run({"trials": settings.trials, "seconds": settings.seconds}, hardware):
+                watch(study)
+                if not conductor.is_over():
+                    train(conductor, task, dataset, lambda: watch(study))
+                score_winner(conductor, task, dataset)
+            watch(study)
+    if not study.ranking():
+        raise SearchError(why_no_model(study))
+    return study
+
+
+def store_split(dataset: Dataset, file: Path) -> None:
+    rows = [
+        {"image": sample.name, "label": sample.label, "group": sample.group, "split": sample.split}
+        for sample in dataset.samples
+    ]
+    if not file.exists():
+        write_durably(file, json.dumps(rows, indent=0))
+
+
+def images_of(dataset: Dataset, split: Split) -> Images:
+    return Images(dataset.pixels[split], dataset.labels(split))
+
+
+def train(conductor: Conductor, task: Task, dataset: Dataset, on_turn: Callable[[], None]) -> None:
+    hardware = conductor.hardware
+    problem = Problem(
+        system=conductor.system,
+        task=task,
+        train=images_of(dataset, Split.TRAIN),
+        validation=images_of(dataset, Split.VALIDATION),
+        cache=StageCache(conductor.settings.cache_gigabytes * 1e9),
+        threads=hardware.threads,
+    )
+    with private_ray(num_cpus=hardware.cores, num_gpus=hardware.gpus) as scratch:
+        from oncotune.platform.tuning import run_trials
+
+        run_trials(conductor, problem, scratch, on_turn)
+
+
+def score_winner(conductor: Conductor, task: Task, dataset: Dataset) -> None:
+    """The only use of the test split. A winner that has been scored is not scored again."""
+    study = conductor.recorder.study
+    winner = next(iter(study.ranking()), None)
+    if winner is None or study.test_of(winner):
+        return
+    step, test = winner.best_step["step"], images_of(dataset, Split.TEST)
+    conductor.system.warm_up(conductor.hardware.cores)
+    weights = study.weights(winner) / str(step)
+    probabilities = predict(conductor.system, winner.config, task, weights, test)
+    groups = np.array([sample.group for sample in dataset.part(Split.TEST)])
+    conductor.recorder.record(
+        "tested",
+        trial=winner.id,
+        step=step,
+        metrics=classification_metrics(test.labels, probabilities),
+        intervals=intervals(test.labels, probabilities, groups, conductor.settings.seed),
+    )
+
+
+def why_no_model(study: Study) -> str:
+    ended = [trial for trial in study.trials if trial.finished]
+    if not ended:
+        return "The time ran out before any trial had a score. Run it again with a larger --time."
+    states = Counter(trial.state.value for trial in ended)
+    counts = " and ".join(f"{count} {state}" for state, count in states.items())
+    return f"No trial gave a model: {counts}. The last one's cause:\n{ended[-1].error}"

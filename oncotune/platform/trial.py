@@ -1,0 +1,80 @@
+"""One configuration trained, as the journal tells it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from oncotune.platform.journal import Record
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    COMPLETED = "completed"
+    PRUNED = "pruned"
+    DIVERGED = "diverged"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+
+
+def merit(step: Record) -> tuple[float, float]:
+    """Orders steps by score. Scores often tie on small data, and the lower log loss then wins."""
+    return step["score"], -step["metrics"]["log_loss"]
+
+
+@dataclass
+class Trial:
+    id: int
+    system: str
+    config: dict[str, Any]
+    is_default: bool
+    state: State = State.RUNNING
+    steps: list[Record] = field(default_factory=list)
+    error: str | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.state not in (State.RUNNING, State.INTERRUPTED)
+
+    @property
+    def sound(self) -> bool:
+        """Whether it has a score that counts."""
+        return bool(self.steps) and self.state not in (State.DIVERGED, State.FAILED)
+
+    @property
+    def regime(self) -> str | None:
+        return self.config.get("regime")
+
+    @property
+    def planned(self) -> int | None:
+        return self.steps[-1]["planned"] if self.steps else None
+
+    @property
+    def curve(self) -> list[float]:
+        return [step["score"] for step in self.steps]
+
+    @property
+    def best_step(self) -> Record:
+        return max(self.steps, key=merit)
+
+    @property
+    def score(self) -> float | None:
+        return max(self.curve) if self.sound else None
+
+    @property
+    def last_saved(self) -> int:
+        return max((step["step"] for step in self.steps if step["saved"]), default=0)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "state": self.state.value,
+            "score": self.score,
+            "config": self.config,
+            "system": self.system,
+            "default": self.is_default,
+            "step": self.best_step["step"] if self.sound else None,
+            "curve": self.curve,
+            "planned": self.planned,
+            "seconds": sum(step["seconds"] for step in self.steps),
+            "error": self.error,
+        }
