@@ -1,0 +1,119 @@
+"""Oncotune beside the careful yardstick, on the same manifests and the same machine.
+
+    python -m benchmarks.search_speed split-0.csv split-1.csv split-2.csv
+
+Every run is a new process with an empty stage cache, and is saved when it ends. A saved run is
+reused while the machine's speed agrees with its speed then. Oncotune's runs are also tied to the
+source code that made them.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import psutil
+from huggingface_hub.constants import HF_HOME
+
+from benchmarks.calibration import agrees, machine_speed
+
+ROOT = Path(__file__).parent.parent
+RESULTS = ROOT / "benchmarks" / "results"
+READINGS = (30, 45, 60, 90, 180, 600)
+SEARCHES = {
+    "30s": ["--time", "30s"],
+    "3m": ["--time", "3m"],
+    "default": ["--trials", "1"],
+}
+
+
+def run_yardstick(manifest: Path, scratch: Path) -> dict:
+    curve = scratch / "curve.csv"
+    command = ["benchmarks.yardstick", manifest, "--careful", "--out", curve]
+    subprocess.run([sys.executable, "-m", *command], check=True, stdout=subprocess.DEVNULL)
+    return {"curve": pd.read_csv(curve).to_dict("records")}
+
+
+def memory_of(process: psutil.Process) -> int:
+    """Bytes that a process and its descendants use, with shared pages counted once."""
+    try:
+        family = [process, *process.children(recursive=True)]
+        return sum(member.memory_full_info().pss for member in family)
+    except psutil.NoSuchProcess:
+        return 0
+
+
+def run_oncotune(budget: list[str], manifest: Path, scratch: Path) -> dict:
+    command = ["oncotune", "search", manifest, "--out", scratch / "study", "--json", *budget]
+    cold = os.environ | {"XDG_CACHE_HOME": str(scratch / "cache"), "HF_HOME": HF_HOME}
+    began, peak = time.time(), 0
+    with psutil.Popen([sys.executable, "-m", *command], env=cold, stdout=subprocess.PIPE) as search:
+        while True:
+            try:
+                printed, _ = search.communicate(timeout=2)
+                break
+            except subprocess.TimeoutExpired:
+                peak = max(peak, memory_of(search))
+    return {"seconds": time.time() - began, "gigabytes": peak / 1e9, "best": json.loads(printed)}
+
+
+def source_version() -> str:
+    sources = sorted((ROOT / "oncotune").rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
+
+
+def saved_or_run(name: str, run: Callable[..., dict], manifest: Path, speed: float) -> dict:
+    content = hashlib.sha256(manifest.read_bytes()).hexdigest()[:8]
+    file = RESULTS / f"{manifest.stem}-{content}" / f"{name}.json"
+    if file.exists() and agrees((saved := json.loads(file.read_text()))["speed"], speed):
+        return saved
+    with tempfile.TemporaryDirectory() as scratch:
+        result = run(manifest, Path(scratch)) | {"speed": speed}
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps(result))
+    return result
+
+
+def yardstick_rows(manifest: Path, speed: float) -> list[dict]:
+    curve = pd.DataFrame(saved_or_run("yardstick", run_yardstick, manifest, speed)["curve"])
+    return [
+        {"arm": f"yardstick at {seconds} s", "validation": best.validation, "test": best.test}
+        for seconds in READINGS
+        for best in curve[curve.seconds <= seconds].nlargest(1, "validation").itertuples()
+    ]
+
+
+def oncotune_row(arm: str, manifest: Path, speed: float) -> dict:
+    search = partial(run_oncotune, SEARCHES[arm])
+    run = saved_or_run(f"{arm}-{source_version()}", search, manifest, speed)
+    scores = {part: run["best"][part]["auc"] for part in ("validation", "test")}
+    costs = {cost: run[cost] for cost in ("seconds", "gigabytes")}
+    return {"arm": f"oncotune {arm}"} | scores | costs
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("manifests", type=Path, nargs="+")
+    parser.add_argument("--arms", nargs="*", choices=SEARCHES, default=list(SEARCHES))
+    given = parser.parse_args()
+    speed = machine_speed()
+    rows = [
+        row | {"manifest": manifest.stem}
+        for manifest in given.manifests
+        for row in [
+            *yardstick_rows(manifest, speed),
+            *(oncotune_row(arm, manifest, speed) for arm in given.arms),
+        ]
+    ]
+    table = pd.DataFrame(rows)
+    print(f"Machine speed: {speed:.2f} steps per second")
+    print(table.round(3).to_string(index=False), end="\n\nMeans:\n")
+    print(table.groupby("arm", sort=False).mean(numeric_only=True).round(3).to_string())
