@@ -24,7 +24,7 @@ app = typer.Typer(
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder.")]
 Out = Annotated[Path, typer.Option(help="The study's folder. Name it again to resume or extend.")]
-Searcher = Annotated[str | None, typer.Option(help="optuna or random.")]
+Searcher = Annotated[str | None, typer.Option(help="aquila, bdhoa, chicken, optuna or random.")]
 Trials = Annotated[int | None, typer.Option(help="Finished trials, in total.")]
 Time = Annotated[str | None, typer.Option(help="Time in total, like 90s or 1h. [default: 10m]")]
 Seed = Annotated[int | None, typer.Option(help="Seeds the split, the searcher and training.")]

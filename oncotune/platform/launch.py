@@ -11,7 +11,7 @@ import numpy as np
 from oncotune.data.dataset import Dataset, load_dataset
 from oncotune.data.manifest import read_manifest
 from oncotune.data.sample import Split
-from oncotune.errors import SearchError
+from oncotune.errors import SearchError, UserError
 from oncotune.files import write_durably
 from oncotune.platform.conductor import Conductor
 from oncotune.platform.embedded import private_ray
@@ -19,9 +19,9 @@ from oncotune.platform.journal import FORMAT
 from oncotune.platform.overrides import change_space
 from oncotune.platform.recorder import recording, refuse_changes, stored_header
 from oncotune.platform.settings import Settings
-from oncotune.platform.study import Study
-from oncotune.searchers.catalogue import SEARCHERS
-from oncotune.searchers.space import Space
+from oncotune.platform.study import Study, load_study
+from oncotune.searchers.catalogue import make_proposer
+from oncotune.searchers.space import Config, Space
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.hardware import Hardware, detect_hardware
 from oncotune.trainables.metrics import classification_metrics, intervals
@@ -30,6 +30,7 @@ from oncotune.trainables.stages import Images
 from oncotune.trainables.system import Task
 from oncotune.trainables.systems import SYSTEMS
 
+INHERITED = 5
 Watcher = Callable[[Study], None]
 
 
@@ -39,16 +40,32 @@ def plan_space(settings: Settings, task: Task, hardware: Hardware) -> Space:
     return change_space(space, settings.space, system.types)
 
 
+def inherited(settings: Settings, space: Space) -> list[Config]:
+    """The leading configurations of the study in `start_from`, each moved into this space."""
+    if settings.start_from is None:
+        return []
+    ranking = load_study(settings.start_from).ranking()
+    leaders = [trial.config for trial in ranking if trial.system == settings.system][:INHERITED]
+    if not leaders:
+        raise UserError(
+            f"The study in {settings.start_from} has no scored {settings.system} trial. "
+            "Choose another start_from."
+        )
+    return [space.nearest(config) for config in leaders]
+
+
 def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) -> Study:
     """Start the study in `folder`, or go on with it. Its clock started at `began`."""
     system, hardware = SYSTEMS[settings.system], detect_hardware(settings.workers)
+    proposer = make_proposer(settings.searcher, settings.seed, settings.swarm)
     listed = read_manifest(settings.data.path)
     task = Task(tuple(sorted({sample.label for sample in listed})), len(listed), settings.metric)
     if stored := stored_header(folder):
         refuse_changes(folder, stored["settings"], settings.fixed())
-        space = Space.from_json(stored["spaces"][settings.system])
+        space, opening = Space.from_json(stored["spaces"][settings.system]), stored["opening"]
     else:
         space = plan_space(settings, task, hardware)
+        opening = inherited(settings, space) + system.opening(space)
     side = stored["data"]["side"] if stored else system.resolution(space)
     dataset = load_dataset(listed, side, settings.seed, hardware.cores)
     system.fetch(space)
@@ -56,6 +73,7 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
         "format": FORMAT,
         "settings": settings.fixed(),
         "spaces": {settings.system: space.to_json()},
+        "opening": opening,
         "data": {
             "classes": task.classes,
             "images": {split: len(dataset.part(split)) for split in Split},
@@ -72,8 +90,8 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
             hardware=hardware,
             system=system,
             space=space,
-            opening=system.opening(space),
-            proposer=SEARCHERS[settings.searcher](settings.seed),
+            opening=opening,
+            proposer=proposer,
             test_images=len(dataset.part(Split.TEST)),
         )
         if study.state != "finished" or not conductor.is_over():

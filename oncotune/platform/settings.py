@@ -1,12 +1,13 @@
 """A study's settings, checked."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from oncotune.data.settings import Data
-from oncotune.searchers.catalogue import DEFAULT_SEARCHER, SEARCHERS
+from oncotune.searchers.catalogue import DEFAULT_SEARCHER, SEARCHERS, SwarmSettings
 from oncotune.sections import Section, one_of
 from oncotune.trainables.metrics import OBJECTIVES
 from oncotune.trainables.systems import SYSTEMS
@@ -39,7 +40,9 @@ class Settings(Section):
     metric: Annotated[str, one_of("metric", OBJECTIVES)] = "auc"
     seed: int = Field(0, ge=0)
     pruning: bool = True
-    space: dict[str, Any] = {}
+    space: dict[str, Any] = Field(default_factory=dict)
+    swarm: SwarmSettings = SwarmSettings()
+    start_from: Path | None = None
     trials: int | None = Field(None, gt=0)
     time: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(to_seconds)] = None
     workers: int | None = Field(None, gt=0)
@@ -51,5 +54,5 @@ class Settings(Section):
 
     def fixed(self) -> dict[str, Any]:
         """The settings that every run of one study must share."""
-        free = {"data", "trials", "time", "workers", "cache_gigabytes"}
+        free = {"data", "start_from", "trials", "time", "workers", "cache_gigabytes"}
         return self.model_dump(mode="json", exclude=free)

@@ -67,7 +67,7 @@ def override(settings: dict[str, Any], key: str, value: Any, folder: Path) -> No
     """Set a dotted key. Mappings are merged, and paths are taken from `folder`."""
     if key == "data" and not isinstance(value, Mapping):
         key = "data.path"
-    if key == "data.path" and isinstance(value, str | Path):
+    if key in ("data.path", "start_from") and isinstance(value, str | Path):
         value = folder / Path(str(value).replace("\\", "/")).expanduser()
     if isinstance(value, Mapping) and value:
         for inner, inner_value in value.items():

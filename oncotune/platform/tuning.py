@@ -38,6 +38,9 @@ class Unsaved:
         super().__init__()
         self.conductor = conductor
 
+    def __getstate__(self) -> dict:
+        return {}
+
     def save(self, checkpoint_path: str) -> None:
         Path(checkpoint_path).touch()
 
@@ -66,9 +69,10 @@ class ConductedScheduler(Unsaved, FIFOScheduler):
         self.conductor.end(ours, State.FAILED, str(trial.get_error() or "Its worker died."))
 
 
-class EveryTurn(tune.Callback):
+class EveryTurn(Unsaved, tune.Callback):
     def __init__(self, conductor: Conductor, on_turn: Callable[[], None]) -> None:
-        self.conductor, self.on_turn, self.warm = conductor, on_turn, False
+        super().__init__(conductor)
+        self.on_turn, self.warm = on_turn, False
 
     def on_step_end(self, iteration: int, trials: list[TuneTrial], **info: Any) -> None:
         if self.conductor.is_over():

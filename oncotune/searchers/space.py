@@ -137,6 +137,13 @@ class Space:
         return replace(self, pinned={**self.pinned, **values})
 
     @property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The corners of the unit cube, which is flat along pinned parameters."""
+        pinned = np.array([name in self.pinned for name in self.parameters])
+        middle = self.encode(self.pinned)
+        return np.where(pinned, middle, 0), np.where(pinned, middle, 1)
+
+    @property
     def default(self) -> Config:
         return self.nearest({})
 

@@ -1,0 +1,72 @@
+"""The default mode: between real trials, a swarm flies on a surrogate of the score."""
+
+import os
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from oncotune.searchers.evidence import weigh
+from oncotune.searchers.proposer import History, generator, tried
+from oncotune.searchers.space import Config, Space, identity
+from oncotune.searchers.swarm import Swarm
+
+X = lambda name, default: float(os.environ.get(name, default))
+SCOUTS = int(X("SCOUTS", 5))
+ROUNDS = int(X("ROUNDS", 20))
+LEADERS = 5
+SCATTER = int(X("SCATTER", 256))
+POP = int(X("POP", 40))
+
+
+@cache
+def thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@dataclass(frozen=True)
+class GuidedSwarm:
+    algorithm: type[Swarm]
+    seed: int = 0
+    population: int = POP
+
+    def __call__(self, space: Space, history: History) -> Config | None:
+        seen, rng, evidence = tried(history), generator(self.seed, history), weigh(history)
+        if len(history) < SCOUTS or len(evidence) < 2:
+            candidates = self.scout(space, len(history))
+        else:
+            # SciPy is imported here so that the first trials need not wait for it.
+            from oncotune.searchers.surrogate import Surrogate
+
+            running = [trial.config for trial in history if trial.running]
+            with thread_pools().limit(limits=1):  # The other cores are training.
+                surrogate = Surrogate(space, evidence, running, rng)
+                candidates = self.fly(surrogate, rng)
+        fresh = (config for config in map(space.decode, candidates) if identity(config) not in seen)
+        return next(fresh, None) or space.draw(seen, rng)
+
+    def scout(self, space: Space, number: int) -> np.ndarray:
+        """A row of a Latin hypercube, so that the first trials cover every parameter's range."""
+        rng, shape = (
+            np.random.default_rng([self.seed, number // SCOUTS]),
+            (len(space.parameters), SCOUTS),
+        )
+        design = (rng.random(shape).argsort() + rng.random(shape)) / SCOUTS
+        return design.T[[number % SCOUTS]]
+
+    def fly(self, surrogate, rng: np.random.Generator) -> np.ndarray:
+        """Where the agents end, most promising first. They start at the best trials, or at random."""
+        low, high = surrogate.space.bounds
+        scatter = rng.uniform(low, high, (SCATTER, len(low)))
+        scatter = scatter[np.argsort(-surrogate.promise(scatter))]
+        swarm = self.algorithm(
+            low,
+            high,
+            budget=ROUNDS * self.population,
+            population=self.population,
+            seed=rng,
+            start=np.vstack([surrogate.points[: min(LEADERS, self.population // 2)], scatter]),
+        )
+        swarm.minimise(lambda points: -surrogate.promise(points))
+        return swarm.positions[swarm.costs.argsort()]

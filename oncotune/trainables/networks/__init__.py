@@ -1,0 +1,1 @@
+"""Pretrained networks, and the parts that systems build from them."""

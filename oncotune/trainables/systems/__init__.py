@@ -1,0 +1,6 @@
+"""Systems by name."""
+
+from oncotune.trainables.system import System
+from oncotune.trainables.systems.transfer.system import Transfer
+
+SYSTEMS: dict[str, System] = {"transfer": Transfer()}

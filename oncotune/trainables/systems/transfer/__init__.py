@@ -1,0 +1,1 @@
+"""Transfer learning from pretrained backbones, at three costs."""

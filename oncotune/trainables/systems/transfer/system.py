@@ -1,0 +1,113 @@
+"""The default classification system."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import AfterValidator, Field
+
+from oncotune.searchers.space import Choice, Config, Range, Space
+from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.networks.pretrained import timm_name, weights_file
+from oncotune.trainables.stages import Chain
+from oncotune.trainables.system import Learner, System, Task
+from oncotune.trainables.systems.transfer.space import members, opening_moves, transfer_space
+
+SMALLEST_SIZE, LARGEST_SIZE = 32, 1024
+
+
+def check_backbone(name: str) -> str:
+    timm_name(name)
+    return name
+
+
+def check_committee(committee: str) -> str:
+    for name, size in members(committee).values():
+        check_backbone(name)
+        if not SMALLEST_SIZE <= size <= LARGEST_SIZE:
+            raise ValueError(f"sizes run from {SMALLEST_SIZE} to {LARGEST_SIZE}")
+    return committee
+
+
+def extremes(space: Space, name: str) -> list[Any]:
+    """A choice's values, or a range's ends."""
+    parameter: Choice | Range = space.parameters[name]
+    return [parameter.low, parameter.high] if isinstance(parameter, Range) else [*parameter.choices]
+
+
+def networks(space: Space) -> set[tuple[str, int]]:
+    """The backbones that a space can ask for, with their sizes."""
+    regimes, wanted = set(extremes(space, "regime")), set()
+    tuned = regimes - {"frozen"}
+    if tuned:
+        wanted |= {(name, max(extremes(space, "size"))) for name in extremes(space, "backbone")}
+    if "frozen" in regimes or any(extremes(space, "blend")):
+        wanted.update(*(members(committee).values() for committee in extremes(space, "features")))
+    return wanted
+
+
+class Transfer(System):
+    types: ClassVar = {
+        "regime": Literal["frozen", "tail", "full"],
+        "features": Annotated[str, AfterValidator(check_committee)],
+        "l2": Annotated[float, Field(gt=0)],
+        "backbone": Annotated[str, AfterValidator(check_backbone)],
+        "size": Annotated[int, Field(ge=SMALLEST_SIZE, le=LARGEST_SIZE)],
+        "tail_stages": Annotated[int, Field(ge=1)],
+        "epochs": Annotated[int, Field(ge=1)],
+        "batch_size": Annotated[int, Field(ge=2)],
+        "optimizer": Literal["adamw", "sgd"],
+        "learning_rate": Annotated[float, Field(gt=0)],
+        "momentum": Annotated[float, Field(ge=0, lt=1)],
+        "weight_decay": Annotated[float, Field(ge=0)],
+        "dropout": Annotated[float, Field(ge=0, lt=1)],
+        "augmentation": Literal["none", "light", "strong"],
+        "blend": Annotated[float, Field(ge=0, lt=1)],
+    }
+    regime_prices: ClassVar = {"frozen": 1, "tail": 2, "full": 3}
+
+    def space(self, task: Task, hardware: Hardware, seconds: float) -> Space:
+        return transfer_space(task, hardware, seconds)
+
+    def opening(self, space: Space) -> list[Config]:
+        return opening_moves(space)
+
+    def fetch(self, space: Space) -> list[str]:
+        backbones = sorted({name for name, _ in networks(space)})
+        for backbone in backbones:
+            weights_file(backbone)
+        return [f"timm/{timm_name(backbone)}" for backbone in backbones]
+
+    def resolution(self, space: Space) -> int:
+        return max(size for _, size in networks(space))
+
+    def warm_up(self, threads: int) -> None:
+        import_module("oncotune.trainables.networks.compute").use_threads(threads)
+        import_module("oncotune.trainables.systems.transfer.stages")
+
+    def stages(self, config: Config) -> Mapping[str, Chain]:
+        from oncotune.trainables.systems.transfer.fine_tuning import VIEWS
+        from oncotune.trainables.systems.transfer.stages import Features, Prefix, View
+
+        chains: dict[str, Chain] = {"plain": ()}
+        if config.get("blend", 1):
+            committee = members(config["features"])
+            chains |= {member: (Features(*network),) for member, network in committee.items()}
+        if config["regime"] == "tail":
+            prefix = Prefix(config["backbone"], config["size"], config["tail_stages"])
+            chains["plain"] = (prefix,)
+            for number in range(VIEWS):
+                view = View(config["augmentation"], number, config["size"])
+                chains[f"view {number}"] = (prefix,) if view.preset == "none" else (view, prefix)
+        return chains
+
+    def learner(self, config: Config, task: Task, seed: int) -> Learner:
+        from oncotune.trainables.systems.transfer.blend import Blend
+        from oncotune.trainables.systems.transfer.fine_tuning import FineTuning
+        from oncotune.trainables.systems.transfer.frozen_head import FrozenHead
+
+        head = FrozenHead(list(members(config["features"])), config["l2"])
+        if config["regime"] == "frozen":
+            return head
+        tuned = FineTuning(config, len(task.classes), seed)
+        return Blend(tuned, head, config["blend"]) if config["blend"] else tuned

@@ -1,0 +1,102 @@
+"""Searches on the embedded Ray, in processes of their own as users run them."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import oncotune
+from oncotune.platform import journal
+from tests.toys import write_toy_data
+
+
+def toy_search(data, out, *options):
+    command = [sys.executable, "-m", "tests.toys", "search", data, "--out", out, "--system", "toy"]
+    return [*map(str, command), "--set", "metric=accuracy", *map(str, options)]
+
+
+def finish(command, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def wait_until(condition):
+    for _ in range(2400):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("It never happened.")
+
+
+def states(folder):
+    exists = (folder / journal.HEADER).exists()
+    return [trial["state"] for trial in oncotune.status(folder)["trials"]] if exists else []
+
+
+def test_the_demo_finds_a_model_and_prints_only_its_own_lines(tmp_path):
+    demo = [sys.executable, "-m", "oncotune", "demo", "--trials", "3", "--json"]
+    ended = finish(demo, cwd=tmp_path)
+    best = json.loads(ended.stdout)
+    assert best["system"] == "transfer" and best["test"]["auc"] > 0.8
+    assert best["intervals"]["auc"][0] <= best["test"]["auc"] <= best["intervals"]["auc"][1]
+    assert [line[0] for line in ended.stderr.splitlines()] == ["["] * 4
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["killed", "ctrl-c"])
+def test_a_stopped_search_resumes_its_trials_under_their_own_ids(toy_data, tmp_path, ending):
+    out = tmp_path / "study"
+    command = toy_search(toy_data, out, "--trials", 4, "--set", "space.pause=0.3")
+    with psutil.Popen([*command, "--set", "pruning=false"], stderr=subprocess.PIPE) as search:
+        wait_until(lambda: {"completed", "running"} <= set(states(out)))
+        ray_processes = search.children(recursive=True)
+        search.send_signal(ending)
+        assert b"Traceback" not in search.stderr.read()
+    stopped = oncotune.status(out)
+    assert stopped["state"] == "stopped" and set(states(out)) == {"completed", "interrupted"}
+    _, alive = psutil.wait_procs(ray_processes, timeout=60)
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+
+    assert finish([*command, "--set", "pruning=false"]).returncode == 0
+    trials = oncotune.status(out)["trials"]
+    assert [(t["id"], t["state"], len(t["curve"])) for t in trials] == [
+        (number, "completed", 4) for number in range(4)
+    ]
+    assert all(t["config"] == trials[t["id"]]["config"] for t in stopped["trials"])
+
+
+def test_errors_and_dead_workers_cost_only_their_own_trials(toy_data, tmp_path):
+    space = {"habit": ["rise", "raise", "die"], "skill": 0.5, "optimizer": "adam"}
+    study = oncotune.search(toy_data, tmp_path / "study", system="toy", trials=9, space=space)
+    by_habit = {trial.config["habit"]: trial for trial in study.trials}
+    assert [by_habit[habit].state for habit in space["habit"]] == ["completed", "failed", "failed"]
+    assert "the toy broke" in by_habit["raise"].error
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_one_allowed_core_and_awkward_paths(tmp_path):
+    data, out = write_toy_data(tmp_path / "données d'été [1]"), tmp_path / "my études [2]"
+    temporary = tmp_path / ("long" * 30)
+    temporary.mkdir()
+    ended = finish(
+        toy_search(data, out, "--trials", 3),
+        env=os.environ | {"TMPDIR": str(temporary)},
+        preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]),
+    )
+    assert ended.returncode == 0, ended.stderr
+    records = list(journal.read_records(out))
+    assert records[0]["hardware"] | {"gpus": 0} == {"cores": 1, "gpus": 0, "workers": 1}
+    events = [record["event"] for record in records if record["event"].startswith("trial")]
+    assert events == ["trial_started", "trial_ended"] * 3
+
+
+def test_reading_a_study_imports_nothing_heavy(toy_data, tmp_path, no_ray):
+    folder = oncotune.search(toy_data, tmp_path / "study", system="toy", trials=2).folder
+    for arguments in ["--help"], ["status", folder], ["best", folder]:
+        ended = finish([sys.executable, "-X", "importtime", "-m", "oncotune", *arguments])
+        imported = {line.split("|")[-1].strip() for line in ended.stderr.splitlines()}
+        assert ended.returncode == 0 and "typer" in imported
+        assert not imported & {"numpy", "pydantic", "ray", "torch"}

@@ -1,0 +1,103 @@
+"""A system that needs no torch and does as its configuration says.
+
+`python -m tests.toys ...` is the `oncotune` command with this system added.
+"""
+
+import math
+import os
+import time
+
+import numpy as np
+from PIL import Image
+
+from oncotune.searchers.space import Choice, Range, Space
+from oncotune.trainables.runner import Runner
+from oncotune.trainables.system import System
+
+CURVES = {"peak": (0.6, 0.9, 0.7), "nan": (1.0, math.nan, 1.0)}
+
+
+class ToyLearner:
+    """Gets a chosen share of the images right at each step."""
+
+    def __init__(self, config):
+        self.config, self.done = config, 0
+        rising = [config["skill"] * (0.6 + step / 10) for step in range(1, 5)]
+        self.curve = CURVES.get(config["habit"], rising)
+        self.steps = len(self.curve)
+
+    def step(self, inputs, labels):
+        if self.config["habit"] == "raise":
+            raise ArithmeticError("the toy broke")
+        if self.config["habit"] == "die":
+            os._exit(1)
+        time.sleep(self.config["pause"])
+        self.done += 1
+        return 1 - self.curve[self.done - 1]
+
+    def predict(self, inputs):
+        bright = inputs["pixels"].mean((1, 2, 3)) > 127
+        right = np.arange(len(bright)) < round(self.curve[self.done - 1] * len(bright))
+        return np.where((bright == right)[:, None], [0.2, 0.8], [0.8, 0.2])
+
+    def save(self, folder):
+        (folder / "done").write_text(str(self.done))
+
+    def load(self, folder):
+        self.done = int((folder / "done").read_text())
+
+
+class Toy(System):
+    def space(self, task, hardware, seconds):
+        return Space(
+            {
+                "skill": Range(0.0, 0.8, default=0.3),
+                "habit": Choice(["rise"]),
+                "pause": Choice([0]),
+                "optimizer": Choice(["adam", "sgd"]),
+                "momentum": Range(0.0, 1.0, when={"optimizer": ["sgd"]}),
+            }
+        )
+
+    def stages(self, config):
+        return {"pixels": ()}
+
+    def learner(self, config, task, seed):
+        return ToyLearner(config)
+
+    def resolution(self, space):
+        return 32
+
+
+def write_toy_data(folder):
+    """50 images of dim or bright noise, of which 10 will validate and 10 test."""
+    folder.mkdir(parents=True)
+    rng, rows = np.random.default_rng(0), ["image,label,group"]
+    for number in range(50):
+        noise = rng.integers(0, 128, (32, 32)) + 128 * (number % 2)
+        Image.fromarray(noise.astype(np.uint8)).save(folder / f"{number}.png")
+        rows.append(f"{number}.png,{('dim', 'light')[number % 2]},p{number}")
+    (folder / "manifest.csv").write_text("\n".join(rows))
+    return folder / "manifest.csv"
+
+
+def run_without_ray(conductor, problem, scratch, on_turn):
+    """Gives each running trial one step in turn."""
+    runners = {}
+    while not conductor.is_over():
+        while started := conductor.next_trial():
+            runners[started[0].id] = Runner(problem, started[1])
+        for number in list(runners):
+            conductor.report(conductor.trials[number], runners[number].step())
+            if conductor.trials[number].finished:
+                del runners[number]
+        on_turn()
+
+
+if __name__ == "__main__":
+    from oncotune.cli.commands import main
+    from oncotune.trainables.systems import SYSTEMS
+    from tests import toys
+
+    SYSTEMS["toy"] = toys.Toy()
+    main()

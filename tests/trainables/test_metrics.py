@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+from oncotune.trainables.metrics import classification_metrics, intervals
+
+
+@given(st.integers(0, 10**6), st.integers(2, 5), st.integers(0, 60), st.integers(2, 50))
+def test_scores_agree_with_scikit_learn(seed, classes, extra, levels):
+    rng = np.random.default_rng(seed)
+    labels = np.append(np.arange(classes), rng.integers(classes, size=extra))
+    coarse = rng.integers(1, levels + 1, (len(labels), classes))  # Few levels make many ties.
+    probabilities = coarse / coarse.sum(1, keepdims=True)
+    predicted = probabilities.argmax(1)
+    assert classification_metrics(labels, probabilities) == pytest.approx(
+        {
+            "auc": metrics.roc_auc_score(np.eye(classes)[labels], probabilities),
+            "accuracy": metrics.accuracy_score(labels, predicted),
+            "balanced_accuracy": metrics.balanced_accuracy_score(labels, predicted),
+            "f1": metrics.f1_score(labels, predicted, average="macro"),
+            "log_loss": metrics.log_loss(labels, probabilities),
+        }
+    )
+
+
+def test_copies_within_a_group_do_not_narrow_the_interval():
+    labels, groups = np.arange(40) % 2, np.arange(40)
+    probabilities = np.random.default_rng(0).dirichlet([1, 1], 40)
+    rows = groups.repeat(5)
+    once = intervals(labels, probabilities, groups, 0)["auc"]
+    assert intervals(labels[rows], probabilities[rows], rows, 0)["auc"] == pytest.approx(once)
+    assert once[0] < 0.5 < once[1]
