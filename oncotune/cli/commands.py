@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that all start quickly."""
 
+import gc
 import json
 import signal
 import sys
@@ -126,3 +127,5 @@ def main() -> None:
     except (oncotune.UserError, oncotune.SearchError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, oncotune.UserError) else 1)
+    finally:
+        gc.freeze()  # Spares the exit a second or two of collecting torch's and Ray's objects.

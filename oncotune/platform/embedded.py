@@ -4,7 +4,7 @@ import logging
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,13 @@ TOKEN = secrets.token_hex(32)
 
 
 @contextmanager
-def private_ray(**options: Any) -> Iterator[Path]:
-    """Run `ray.init(**options)` privately, and yield a scratch folder that is removed with it."""
+def private_ray(
+    while_starting: Callable[[], object] = lambda: None, **options: Any
+) -> Iterator[Path]:
+    """Run `ray.init(**options)` privately, and yield a scratch folder that is removed with it.
+
+    `while_starting` is called once Ray is imported, to begin work that can overlap its start.
+    """
     environment = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On every system, this selects loopback.
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
@@ -52,6 +57,7 @@ def private_ray(**options: Any) -> Iterator[Path]:
                 prefix="ot-", dir=None if fits else "/tmp", ignore_cleanup_errors=True
             )
         )
+        while_starting()
         ray.init(
             address="local",
             include_dashboard=False,

@@ -4,6 +4,8 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +25,7 @@ from oncotune.platform.study import Study, load_study
 from oncotune.searchers.catalogue import make_proposer
 from oncotune.searchers.space import Config, Space
 from oncotune.trainables.cache import StageCache
-from oncotune.trainables.hardware import Hardware, detect_hardware
+from oncotune.trainables.hardware import Hardware, collection_paused, detect_hardware
 from oncotune.trainables.metrics import classification_metrics, intervals
 from oncotune.trainables.runner import Problem, predict
 from oncotune.trainables.stages import Images
@@ -129,10 +131,26 @@ def train(conductor: Conductor, task: Task, dataset: Dataset, on_turn: Callable[
         cache=StageCache(conductor.settings.cache_gigabytes * 1e9),
         threads=hardware.threads,
     )
-    with private_ray(num_cpus=hardware.cores, num_gpus=hardware.gpus) as scratch:
+    with (
+        ThreadPoolExecutor(1) as background,
+        private_ray(
+            while_starting=lambda: background.submit(import_ahead, conductor),
+            num_cpus=hardware.cores,
+            num_gpus=hardware.gpus,
+            # Tune cannot use the workers that Ray would start in advance.
+            _system_config={"enable_worker_prestart": False, "prestart_worker_first_driver": False},
+        ) as scratch,
+    ):
         from oncotune.platform.tuning import run_trials
 
         run_trials(conductor, problem, scratch, on_turn)
+
+
+def import_ahead(conductor: Conductor) -> None:
+    """What this process needs later: Tune, and then the system, with which it scores the winner."""
+    with collection_paused():
+        import_module("oncotune.platform.tuning")
+    conductor.system.warm_up(conductor.hardware.cores)
 
 
 def score_winner(conductor: Conductor, task: Task, dataset: Dataset) -> None:

@@ -72,16 +72,12 @@ class ConductedScheduler(Unsaved, FIFOScheduler):
 class EveryTurn(Unsaved, tune.Callback):
     def __init__(self, conductor: Conductor, on_turn: Callable[[], None]) -> None:
         super().__init__(conductor)
-        self.on_turn, self.warm = on_turn, False
+        self.on_turn = on_turn
 
     def on_step_end(self, iteration: int, trials: list[TuneTrial], **info: Any) -> None:
         if self.conductor.is_over():
             raise Over
         self.on_turn()
-        if not self.warm and trials and all(t.status != TuneTrial.PENDING for t in trials):
-            # This process will score the winner. It imports while the first steps keep it idle.
-            self.conductor.system.warm_up(self.conductor.hardware.cores)
-            self.warm = True
 
 
 def run_trials(

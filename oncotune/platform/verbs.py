@@ -15,7 +15,7 @@ from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.system import Task
 from oncotune.trainables.systems import SYSTEMS
 
-DEMO = {"trials": 16, "time": "60s"}
+DEMO: dict[str, Any] = {"trials": 16, "time": "60s"}
 
 
 def search(

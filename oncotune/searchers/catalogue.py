@@ -25,8 +25,8 @@ DEFAULT_SEARCHER = "aquila"
 
 class SwarmSettings(Section):
     published: bool = False
-    population: int | None = Field(None, gt=0, le=10_000)
-    budget: int = Field(PublishedSwarm.budget, gt=0)
+    population: int | None = Field(default=None, gt=0, le=10_000)
+    budget: int = Field(default=PublishedSwarm.budget, gt=0)
     """The trials over which a published swarm spreads its generations."""
 
 

@@ -36,10 +36,10 @@ class OptunaProposer:
         self.study.sampler = optuna.samplers.TPESampler(seed=int(rng.integers(2**32)))
         for _ in range(ATTEMPTS):
             trial, config = self._ask(space, space.pinned)
-            if identity(config) not in seen:
-                self.open[identity(config)] = trial
-                return config
+            # TPE ignores it now, and learns it from the history, just as it does after resuming.
             self.study.tell(trial, state=TrialState.FAIL)
+            if identity(config) not in seen:
+                return config
         return space.draw(seen, rng)
 
     def _ask(self, space: Space, given: Mapping[str, Any]) -> tuple[optuna.Trial, Config]:

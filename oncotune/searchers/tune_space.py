@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from ray.tune.search import sample
@@ -57,8 +58,7 @@ def parameters(name: str, node: Any, when: Conditions) -> Iterator[tuple[str, Pa
         for key, option in options(node).items():
             yield from parameters(f"{name}{key}", option, {name: [key]})
     elif isinstance(node, sample.Float | sample.Integer):
-        parameter = to_range(name, node)
-        yield name, type(parameter)(**vars(parameter) | {"when": when})
+        yield name, replace(to_range(name, node), when=when)
     elif isinstance(node, sample.Domain):
         raise unsupported(name, "tune.sample_from")
     elif isinstance(node, Mapping) and "grid_search" in node:
@@ -97,7 +97,8 @@ def flatten(name: str, node: Any, value: Any, exact: bool = False) -> Config:
         if exact and value != node:
             raise ValueError(f"{name} is {value!r}, and not {node!r}.")
         return {}
-    given, flat = {key: child for key, _, child in children(name, value)}, {}
+    given = {key: child for key, _, child in children(name, value)}
+    flat: Config = {}
     for key, inner, child in children(name, node):
         if key not in given and (exact or any(parameters(inner, child, {}))):
             raise ValueError(f"{inner} is missing.")

@@ -1,8 +1,11 @@
 """What this machine offers to a search, and how trials share it."""
 
 import ctypes
+import gc
 import platform
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import joblib
@@ -36,6 +39,18 @@ def detect_hardware(workers: int | None = None) -> Hardware:
     cores, gpus = joblib.cpu_count(), count_gpus()  # joblib honours affinity and cgroups.
     fit_in_memory = max(1, int(psutil.virtual_memory().total / BYTES_PER_WORKER))
     return Hardware(cores, gpus, min(workers or min(gpus or cores, fit_in_memory), cores))
+
+
+@contextmanager
+def collection_paused() -> Iterator[None]:
+    """For large imports, whose many objects all live on, so that searching them is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def keep_freed_memory() -> None:

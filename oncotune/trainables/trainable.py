@@ -1,5 +1,6 @@
 """The one Tune trainable, which wraps every system."""
 
+import gc
 import traceback
 from typing import Any
 
@@ -13,6 +14,8 @@ class SystemTrainable(tune.Trainable):
 
     def setup(self, config: dict[str, Any], problem: Problem) -> None:  # type: ignore[override]
         self.problem = problem
+        problem.system.warm_up(problem.threads)
+        gc.freeze()  # What was imported lives as long as the worker, so no collection need visit it.
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -23,7 +26,6 @@ class SystemTrainable(tune.Trainable):
     def step(self) -> dict[str, Any]:
         try:
             if self.runner is None:
-                self.problem.system.warm_up(self.problem.threads)
                 self.runner = Runner(self.problem, self.assignment)
             report = self.runner.step()
         except Exception:  # Raising would cost the actor, and the seconds of starting another.

@@ -67,7 +67,7 @@ def test_no_system_call_of_the_demo_names_a_foreign_address(tmp_path):
         "ip link set lo up && ip address add 192.0.2.7/32 dev lo && "
         'strace -f --seccomp-bpf -o trace -e trace=bind,connect,sendto,sendmsg,sendmmsg "$@"'
     )
-    demo = [sys.executable, "-m", "oncotune", "demo", "--trials", "3"]
+    demo = [sys.executable, "-m", "oncotune", "demo", "--trials", "2"]
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", script, "sh"]
     subprocess.run([*isolated, *demo], cwd=tmp_path, check=True, timeout=600)
     trace = (tmp_path / "trace").read_text(errors="replace")

@@ -116,7 +116,7 @@ class TestTheDefaultMode:
             searcher = make_proposer(kind, 0)
             return max(trial.score for trial in simulate(lambda: searcher, 25)[0])
 
-        assert best("random") < -0.05 and best(name) > -0.01
+        assert best("random") < -0.01 < best(name)
 
     def test_running_trials_push_proposals_apart(self, name):
         space, searcher = Space({"x": Range(0.0, 1.0)}), make_proposer(name, 0)

@@ -123,12 +123,13 @@ def climb(config):
         tune.report({"loss": (config["x"] - 0.5) ** 2 + 1 / epoch})
 
 
-class TestInATuner:
-    @pytest.fixture(scope="class")
-    def storage(self):
-        with private_ray(num_cpus=2) as scratch:
-            yield str(scratch)
+@pytest.fixture(scope="class")
+def storage():
+    with private_ray(num_cpus=2) as scratch:
+        yield str(scratch)
 
+
+class TestInATuner:
     def tuner(self, storage, searcher, space, scheduler=None, **run):
         return tune.Tuner(
             climb,
@@ -162,7 +163,7 @@ class TestInATuner:
 
     def test_a_restored_tuner_goes_on(self, storage, monkeypatch, tmp_path):
         class Crash(tune.Callback):
-            def on_trial_complete(self, iteration, trials, trial, **info):
+            def on_step_end(self, iteration, trials, **info):
                 if len(trials) > 5 and not (tmp_path / "crashed").exists():
                     (tmp_path / "crashed").touch()
                     raise ZeroDivisionError

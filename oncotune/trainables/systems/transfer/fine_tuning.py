@@ -93,7 +93,7 @@ class FineTuning:
         if self.whole:
             return to_images(rows, self.config["size"])
         layout = torch.channels_last if rows.ndim == 4 else torch.contiguous_format
-        return torch.from_numpy(rows).to(device(), torch.float32, memory_format=layout)  # type: ignore[call-overload]
+        return torch.from_numpy(rows).to(device(), torch.float32, memory_format=layout)
 
     def _logits(self, batch: Tensor) -> Tensor:
         with torch.autocast(device().type, torch.bfloat16, enabled=self.bfloat16):

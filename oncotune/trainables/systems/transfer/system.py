@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, Field
 
 from oncotune.searchers.space import Choice, Config, Range, Space
-from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.hardware import Hardware, collection_paused
 from oncotune.trainables.networks.pretrained import timm_name, weights_file
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import Learner, System, Task
@@ -82,8 +82,9 @@ class Transfer(System):
         return max(size for _, size in networks(space))
 
     def warm_up(self, threads: int) -> None:
+        with collection_paused():
+            import_module("oncotune.trainables.systems.transfer.stages")
         import_module("oncotune.trainables.networks.compute").use_threads(threads)
-        import_module("oncotune.trainables.systems.transfer.stages")
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
         from oncotune.trainables.systems.transfer.fine_tuning import VIEWS
