@@ -1,22 +1,21 @@
-"""A manifest, decoded and split."""
+"""An audited dataset, decoded for training."""
 
-import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from oncotune.data.images import read_squares, stack
+from oncotune.data.audit import Audit
+from oncotune.data.images import stack
 from oncotune.data.sample import Sample, Split
-from oncotune.data.splits import join_groups, split_samples
 
 
 @dataclass(frozen=True)
 class Dataset:
-    samples: list[Sample]
+    samples: Sequence[Sample]
     pixels: dict[Split, np.ndarray]
-    fingerprint: str
-    """Changes with any pixel, label, group or split, and not when the dataset moves."""
+    """uint8, shaped (images, side, side, 1 or 3). Three channels if any image has colour."""
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -29,16 +28,12 @@ class Dataset:
         return np.array([self.classes.index(sample.label) for sample in self.part(split)])
 
 
-def load_dataset(listed: list[Sample], side: int, seed: int, threads: int) -> Dataset:
-    squares = read_squares([sample.image for sample in listed], side, threads)
-    contents = [hashlib.sha256(square.tobytes()).digest() for square in squares]
-    samples = split_samples(join_groups(listed, contents), seed)
-    rows = list(zip(samples, squares, contents, strict=True))
-    facts = [
-        (content, sample.label, sample.group, str(sample.split)) for sample, _, content in rows
-    ]
+def to_dataset(audit: Audit) -> Dataset:
+    """Takes the pixels out of an audit that was given a `side`, so that they are held only once."""
+    squares = audit.survey.squares
+    channels = max(square.shape[2] for square in squares.values())
     pixels = {
-        split: stack([square for sample, square, _ in rows if sample.split == split])
+        split: stack([squares.pop(s.image) for s in audit.samples if s.split == split], channels)
         for split in Split
     }
-    return Dataset(samples, pixels, hashlib.sha256(repr(facts).encode()).hexdigest()[:16])
+    return Dataset(audit.samples, pixels)

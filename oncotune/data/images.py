@@ -1,79 +1,114 @@
-"""The one reader of images."""
+"""The one reader of images, for the audit, training and deployment alike."""
 
+import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from oncotune.errors import UserError, some
+from oncotune.data.arrays import archive_of, decode_row
+from oncotune.data.pixels import MOST_PIXELS, Decoded, refuse_oversize, to_unit_range
+from oncotune.errors import UserError
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM")
-MOST_PIXELS = 80_000_000
+SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|BM.{4}\0{4}|II[*+]\0|MM\0[*+]|P[1-6]\s+[#\d]", re.S)
+DICOM_SIGNATURE = re.compile(rb".{128}DICM|[\x02\x08]\0[\0-\x18]\0", re.S)
+VOLUMES = (".nii", ".nii.gz", ".nrrd", ".mha", ".mhd", ".avi", ".mp4", ".mov")
+# Files named so are meant as images: one that cannot be read is a fault, not a stray file.
+SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".dcm", ".dicom"),
+    *(".gif", ".webp", ".heic", ".jp2", *VOLUMES),
+)
 
 
-def to_unit_range(values: np.ndarray) -> np.ndarray:
-    """Scale deep pixels by the bits that they use: 12-bit scans are stored in 16."""
-    if not np.isfinite(values).all():
-        raise ValueError("some pixels are not numbers")
-    values = values.astype(np.float32) - min(float(values.min()), 0)
-    brightest = float(values.max())
-    return values if brightest <= 1 else values / (2 ** max(8, int(brightest).bit_length()) - 1)
+class UnreadableError(UserError):
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+    def __str__(self) -> str:
+        return f"Cannot read {self.path}: {self.reason}."
 
 
-def decode(path: Path) -> Image.Image:
-    with Image.open(path, formats=FORMATS) as file:
-        if file.width * file.height > MOST_PIXELS:
-            raise ValueError(f"it is over the limit of {MOST_PIXELS:,} pixels")
-        if (frames := getattr(file, "n_frames", 1)) > 1 and file.format != "MPO":
-            raise ValueError(f"it has {frames} frames, and only single images are read")
-        image = ImageOps.exif_transpose(file)
+def first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(132)
+
+
+def is_image(path: Path) -> bool:
+    if path.name.lower().endswith(SUFFIXES):
+        return True
+    try:
+        head = first_bytes(path) if path.is_file() else b""
+    except OSError:
+        return True  # The audit then names it, with the reason.
+    return bool(SIGNATURE.match(head) or DICOM_SIGNATURE.match(head))
+
+
+def decode_picture(path: Path) -> Decoded:
+    with Image.open(path, formats=FORMATS) as image:
+        # A camera's JPEG may carry a preview as its second frame.
+        refuse_oversize(*image.size, 1 if image.format == "MPO" else getattr(image, "n_frames", 1))
+        image.load()
+        ImageOps.exif_transpose(image, in_place=True)
+    stored_as = {"PPM": "PGM", "MPO": "JPEG"}.get(str(image.format), str(image.format))
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255.
-        return Image.fromarray(to_unit_range(np.asarray(image)))
-    if image.mode in ("1", "L", "LA"):
+        return Decoded(Image.fromarray(to_unit_range(np.asarray(image))), stored_as)
+    return Decoded(image, stored_as)
+
+
+def decode(path: Path) -> Decoded:
+    """The format is told by content, whatever the file is called."""
+    try:
+        if archive := archive_of(path):
+            return decode_row(archive, path)
+        if DICOM_SIGNATURE.match(first_bytes(path)):
+            from oncotune.data.dicom import decode_dicom
+
+            return decode_dicom(path)
+        return decode_picture(path)
+    except UnidentifiedImageError:
+        reason = "it is not a PNG, JPEG, BMP, TIFF, PGM or DICOM image"
+        if path.name.lower().endswith(VOLUMES):
+            reason = "it is a volume or a clip; export single images"
+    except Image.DecompressionBombError:
+        reason = f"it is over the limit of {MOST_PIXELS:,} pixels"
+    except Exception as error:  # Decoders meet damaged bytes with almost any type of error.
+        reason = getattr(error, "strerror", None) or str(error) or "it is damaged"
+    raise UnreadableError(path, reason.rstrip("."))
+
+
+def plain(image: Image.Image) -> Image.Image:
+    """In mode L, RGB or F. Grey that was stored as colour comes back as grey."""
+    if image.mode in ("L", "F"):
+        return image
+    if image.mode in ("1", "LA"):
         return image.convert("L")
-    colour = image.convert("RGB")
+    colour = (image.convert("RGBA") if image.mode == "P" else image).convert("RGB")
     red, green, blue = colour.split()
     return red if red.tobytes() == green.tobytes() == blue.tobytes() else colour
 
 
-def open_image(path: Path) -> Image.Image:
-    """Upright, in mode L, RGB or F (0 to 1). Grey stored as colour comes back as grey."""
-    try:
-        return decode(path)
-    except UnidentifiedImageError:
-        reason = "it is not a PNG, JPEG, BMP, TIFF or PGM image"
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
-    raise UserError(f"Cannot read {path}: {reason}")
-
-
 def read_image(path: str | PathLike[str]) -> np.ndarray:
     """float32 in [0, 1], shaped (height, width) if grey and (height, width, 3) if colour."""
-    image = open_image(Path(path))
+    image = plain(decode(Path(path)).image)
     pixels = np.array(image, dtype=np.float32)
     return pixels if image.mode == "F" else pixels / 255
 
 
-def read_square(path: Path, side: int) -> np.ndarray:
-    """uint8, shaped (side, side, 1 or 3)."""
-    image = open_image(path).resize((side, side), Image.Resampling.BILINEAR)
-    pixels = np.asarray(image).reshape(side, side, -1)
+def to_square(image: Image.Image, side: int) -> np.ndarray:
+    """A plain image as models get it: uint8, shaped (side, side, 1 or 3)."""
+    pixels = np.asarray(image.resize((side, side), Image.Resampling.BILINEAR))
+    pixels = pixels.reshape(side, side, -1)
     return (pixels * 255).round().astype(np.uint8) if image.mode == "F" else pixels
 
 
-def read_squares(paths: Sequence[Path], side: int, threads: int) -> list[np.ndarray]:
-    """Read all, or name every one that cannot be read."""
-    with ThreadPoolExecutor(threads) as pool:
-        readings = [pool.submit(read_square, path, side) for path in paths]
-    if faults := [error for reading in readings if (error := reading.exception())]:
-        listed = some(faults, separator="\n")
-        raise UserError(f"{listed}\nRepair or replace these files, or remove their rows.")
-    return [reading.result() for reading in readings]
+def read_square(path: Path, side: int) -> np.ndarray:
+    return to_square(plain(decode(path).image), side)
 
 
-def stack(squares: Sequence[np.ndarray]) -> np.ndarray:
-    """One array, with three channels only if some image has colour."""
-    return np.ascontiguousarray(np.stack(np.broadcast_arrays(*squares)))
+def stack(squares: Sequence[np.ndarray], channels: int) -> np.ndarray:
+    """One array, in which grey images fill every channel."""
+    return np.stack([np.broadcast_to(square, (*square.shape[:2], channels)) for square in squares])

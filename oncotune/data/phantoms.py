@@ -15,7 +15,7 @@ def smooth_noise(rng: np.random.Generator, side: int, cells: tuple[int, int]) ->
 
 
 def lesion(rng: np.random.Generator, side: int, malignant: bool) -> np.ndarray:
-    rows, columns = np.mgrid[0 : 1 : side * 1j, 0 : 1 : side * 1j]  # type: ignore[misc]
+    rows, columns = np.mgrid[0 : 1 : side * 1j, 0 : 1 : side * 1j]
     down, across = rows - rng.uniform(0.3, 0.6), columns - rng.uniform(0.3, 0.7)
     across /= rng.uniform(0.8, 1.3) if malignant else rng.uniform(1.1, 1.7)
     angle = np.arctan2(down, across)

@@ -1,105 +1,133 @@
 """Splits by group, so that no patient or copied scan is on two sides."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from oncotune.data.sample import Sample, Split
+from oncotune.data.findings import Finding, Level, about_sets, bullets, count, option
+from oncotune.data.sample import Sample, Split, by_group, gather
+from oncotune.data.settings import DECLINED
 from oncotune.errors import UserError, some
 
 SHARES = {Split.TRAIN: 0.6, Split.VALIDATION: 0.2, Split.TEST: 0.2}
+TRAINING_SHARES = {Split.TRAIN: 0.75, Split.VALIDATION: 0.25}
+LEAK_CAVEAT = (
+    "The split leaks (data.leaks=keep): patients or copied scans are on both sides, so the scores "
+    "are too high. Use them only to compare with figures published on the same split."
+)
 
 
-def join_groups(samples: Sequence[Sample], contents: Sequence[bytes]) -> list[Sample]:
-    """Give every sample a group: its stated one, joined with any that holds the same pixels."""
-    names = [sample.group or sample.name for sample in samples]
-    joined = {name: name for name in names}
+def deal(
+    samples: Sequence[Sample], shares: Mapping[Split, float], seed: int, pinned: Collection = ()
+) -> list[Sample]:
+    """Deal whole groups, rarest class first, each to the part that most lacks its classes.
 
-    def root(name: str) -> str:
-        while joined[name] != name:
-            name = joined[name]
-        return name
-
-    first_holder: dict[bytes, str] = {}
-    for name, content in zip(names, contents, strict=True):
-        low, high = sorted((root(name), root(first_holder.setdefault(content, name))))
-        joined[high] = low
-    return [replace(sample, group=root(name)) for sample, name in zip(samples, names, strict=True)]
-
-
-def by_group(samples: Sequence[Sample]) -> dict[str | None, list[Sample]]:
-    groups = defaultdict(list)
-    for sample in samples:
-        groups[sample.group].append(sample)
-    return groups
-
-
-def deal(samples: Sequence[Sample], shares: Mapping[Split, float], seed: int) -> list[Sample]:
-    """Deal whole groups, rarest class first, each to the part that most lacks its classes."""
+    The groups named in `pinned` go to training.
+    """
     totals, groups = Counter(sample.label for sample in samples), by_group(samples)
     counts = {name: Counter(sample.label for sample in group) for name, group in groups.items()}
+    groups_with = Counter(label for labels in counts.values() for label in labels)
     held: dict[Split, Counter[str]] = {part: Counter() for part in shares}
 
-    def turn(name: str | None) -> tuple[int, bytes]:
-        rarity = min(totals[label] for label in counts[name])
-        return rarity, hashlib.sha256(f"{seed} {name}".encode()).digest()
+    def turn(name: str | None) -> tuple[bool, int, bytes]:
+        rarity = min(groups_with[label] for label in counts[name])
+        return name not in pinned, rarity, hashlib.sha256(os.fsencode(f"{seed} {name}")).digest()
 
-    def need(part: Split, count: Counter[str]) -> tuple[int, float]:
-        absent = sum(not held[part][label] for label in count)
+    def need(part: Split, labels: Counter[str]) -> tuple[float, float]:
+        absent = sum(1 / groups_with[label] for label in sorted(labels) if not held[part][label])
         fullness = sum(
             images * (held[part][label] + images / 2) / (totals[label] * shares[part])
-            for label, images in count.items()
+            for label, images in sorted(labels.items())
         )
         return absent, -fullness
 
     dealt = []
     for name in sorted(groups, key=turn):
         _, part = max((need(part, counts[name]), part) for part in shares)
+        part = Split.TRAIN if name in pinned else part
         held[part] += counts[name]
         dealt += [replace(sample, split=part) for sample in groups[name]]
     return dealt
 
 
-def refuse_leaks(samples: Sequence[Sample]) -> None:
-    leaks = []
-    for name, group in by_group(samples).items():
-        if len(sides := {sample.split: sample.name for sample in group}) > 1:
-            places = ", ".join(f"{image} is in {split}" for split, image in sides.items())
-            leaks.append(f"  {name}: {places}")
-    if leaks:
-        listed = some(leaks, most=10, separator="\n")
-        raise UserError(
-            f"These groups, or copies of one image, cross the given split:\n{listed}\n"
-            "Move each to one side, or remove the split column to have a split made."
-        )
+def crossing(samples: Sequence[Sample]) -> list[list[Sample]]:
+    return [group for group in by_group(samples).values() if len({s.split for s in group}) > 1]
 
 
-def refuse_empty_classes(samples: Sequence[Sample]) -> None:
-    labels = sorted({sample.label for sample in samples})
-    if len(labels) < 2:
-        raise UserError(f"Every image is labelled {labels[0]!r}. Add a second class.")
-    present = {(sample.label, sample.split) for sample in samples}
-    for label in labels:
-        if empty := [part for part in Split if (label, part) not in present]:
-            own = [sample for sample in samples if sample.label == label]
-            raise UserError(
-                f"The class {label!r} has no {' or '.join(empty)} images (in all: {len(own)} "
-                f"images, {len(by_group(own))} groups). Each class needs a group in each of train, "
-                "validation and test. Add images of it, merge it with another, or remove its rows."
-            )
+def describe_leak(group: Sequence[Sample]) -> str:
+    sides = gather(group, lambda sample: sample.split)
+    places = "; ".join(
+        f"{some((s.name for s in sides[part]), 2)} in {part}" for part in Split if part in sides
+    )
+    return f"{f'patient {group[0].group}' if group[0].has_patient else 'copies'}: {places}"
 
 
-def split_samples(samples: Sequence[Sample], seed: int) -> list[Sample]:
+def settle_leaks(samples: Sequence[Sample], policy: str) -> tuple[list[Sample], list[Finding]]:
+    if not (leaks := crossing(samples)):
+        return list(samples), []
+    cause = (
+        f"The given split leaks, with {count(len(leaks), 'group')} on more than one side:"
+        f"{bullets(map(describe_leak, leaks), 10)}"
+    )
+    level, fix = {
+        "refuse": (
+            Level.ERROR,
+            f"Add {option('leaks', 'move')} to move them out of the held-out side. Only to compare "
+            f"with published figures, {option('leaks', 'keep')} keeps the leak and says so.",
+        ),
+        "keep": (Level.WARNING, f"The leak is kept. {option('leaks', 'move')} would repair it."),
+        "move": (Level.WARNING, "Each was moved out of the held-out side, so it leaks no more."),
+    }[policy]
+    if policy == "move":
+        homes = {
+            group[0].group: next(part for part in Split if any(s.split == part for s in group))
+            for group in leaks
+        }
+        samples = [replace(s, split=homes.get(s.group, s.split)) for s in samples]
+    sets = [[sample.name for sample in group] for group in leaks]
+    return list(samples), [about_sets(level, "leaks", cause + fix, sets)]
+
+
+def split_samples(
+    samples: Sequence[Sample], seed: int, leaks: str, pinned: Collection = ()
+) -> tuple[list[Sample], list[Finding]]:
     """Keep a given split, making the part that it lacks, or else make all three parts."""
-    refuse_leaks(samples)
-    given = {sample.split for sample in samples}
-    if given <= {None, Split.TRAIN}:
-        samples = deal(samples, SHARES, seed)
-    elif given in ({Split.TRAIN, Split.TEST}, {Split.TRAIN, Split.VALIDATION}):
-        held_out = [replace(s, split=Split.TEST) for s in samples if s.split != Split.TRAIN]
+    given, note = {sample.split for sample in samples}, ""
+    if len(given) > 1 and (None in given or Split.TRAIN not in given):
+        outside = some(sample.name for sample in samples if not sample.split)
+        fault = f"leaves out {outside}" if outside else "has no training part"
+        raise UserError(
+            f"The given split {fault}. Complete it, or have a split made: "
+            f"{option('columns.split', DECLINED)}."
+        )
+    samples, findings = settle_leaks(samples, leaks)
+    if len(given) == 1:
+        if only := given.pop():
+            note = f"Every image is marked {only}, so a new split was made."
+        samples = deal(samples, SHARES, seed, pinned)
+    elif len(given) == 2:
+        note = "The given split has no validation part, so that is a quarter of its training part."
+        if Split.TEST not in given:
+            note = (
+                "The given split has no test part, so its validation part is the test, "
+                "and a quarter of its training part is the validation."
+            )
         training = [sample for sample in samples if sample.split == Split.TRAIN]
-        shares = {Split.TRAIN: 0.75, Split.VALIDATION: 0.25}
-        samples = held_out + deal(training, shares, seed)
-    refuse_empty_classes(samples)
-    return sorted(samples, key=lambda sample: sample.name)
+        held_out = [replace(s, split=Split.TEST) for s in samples if s.split != Split.TRAIN]
+        samples = held_out + deal(training, TRAINING_SHARES, seed, pinned)
+    findings += [Finding(Level.INFO, "split", note)] if note else []
+    return sorted(samples, key=lambda sample: sample.name), findings
+
+
+def small_classes(samples: Sequence[Sample], level: Level) -> Iterator[Finding]:
+    for label, own in sorted(gather(samples, lambda sample: sample.label).items()):
+        if empty := [part for part in Split if all(sample.split != part for sample in own)]:
+            message = (
+                f"The class {label!r} has no {' or '.join(empty)} images: in all it has "
+                f"{count(len(own), 'image')} in {count(len(by_group(own)), 'group')}, and it needs "
+                "a group in each of train, validation and test. Add images, merge it with "
+                f"{option(f'labels.{label}', 'OTHER')}, or use {option(f'labels.{label}', 'drop')}."
+            )
+            yield Finding(level, "small_class", message, [sample.name for sample in own])

@@ -1,0 +1,84 @@
+"""Time and peak memory of `oncotune check`, with an empty cache and again.
+
+    python -m benchmarks.audit_speed FOLDER...        datasets as they are
+    python -m benchmarks.audit_speed --made 7800 --side 448
+
+`--made` generates that many images. One in twenty is a cropped and resized copy of another, so the
+run also shows how many copies are found, and whether anything else is merged.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from oncotune.data.phantoms import CLASSES, draw_phantom
+
+COPY_EVERY = 20
+
+
+def make_images(folder: Path, images: int, side: int) -> None:
+    rng = np.random.default_rng(0)
+    for label in CLASSES:
+        (folder / label).mkdir(parents=True)
+    originals = images - images // COPY_EVERY
+    for number in range(originals):
+        label = CLASSES[number % len(CLASSES)]
+        image, _ = draw_phantom(rng, label, side)
+        image.save(folder / label / f"{number}.png", compress_level=1)
+        if number < images - originals:
+            left, top, right, bottom = rng.uniform(0, 0.12, 4) * side
+            box = left, top, side - right, side - bottom
+            copy = image.resize((side, side), Image.Resampling.BICUBIC, box)
+            copy.save(folder / label / f"{number}-copy.png", compress_level=1)
+
+
+def timed_check(data: Path, cache: str) -> tuple[dict, float, float]:
+    command = [sys.executable, "-m", "oncotune", "check", str(data), "--json"]
+    began = time.perf_counter()
+    check = subprocess.Popen(
+        command, env=os.environ | {"XDG_CACHE_HOME": cache}, stdout=subprocess.PIPE
+    )
+    printed = check.stdout.read()
+    usage = os.wait4(check.pid, 0)[2]
+    return json.loads(printed), time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9
+
+
+def report(data: Path) -> dict:
+    with tempfile.TemporaryDirectory() as cache:
+        audit, first, gigabytes = timed_check(data, cache)
+        _, again, _ = timed_check(data, cache)
+    print(
+        f"{data.name}: {audit['images']} images in {audit['groups']} groups; {first:.2f} s and "
+        f"{gigabytes:.2f} GB, then {again:.2f} s"
+    )
+    return audit
+
+
+def report_copies(audit: dict) -> None:
+    sets = [names for f in audit["findings"] if f["kind"] == "copies" for names in f["sets"]]
+    sources = [{Path(name).stem.removesuffix("-copy") for name in names} for names in sets]
+    found = sum(len(names) - len(own) for names, own in zip(sets, sources, strict=True))
+    wrong = sum(len(own) - 1 for own in sources)
+    print(f"Found {found} of {audit['images'] // COPY_EVERY} copies, with {wrong} false merges")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("datasets", type=Path, nargs="*")
+    parser.add_argument("--made", type=int, nargs="*", default=[])
+    parser.add_argument("--side", type=int, default=64)
+    given = parser.parse_args()
+    for dataset in given.datasets:
+        report(dataset)
+    for images in given.made:
+        with tempfile.TemporaryDirectory() as scratch:
+            make_images(Path(scratch, "made"), images, given.side)
+            report_copies(report(Path(scratch, "made")))

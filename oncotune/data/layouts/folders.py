@@ -1,0 +1,113 @@
+"""Class folders, perhaps under split folders, with masks beside them or in a sibling folder.
+
+BUSI is published in this layout.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from oncotune.data.findings import Finding, Level, count, option
+from oncotune.data.layouts.listing import Listing, Source
+from oncotune.data.sample import UNLABELLED, Sample, Split, gather, split_named
+from oncotune.data.settings import DECLINED
+from oncotune.data.tree import MASK_FOLDER, MASK_STEM, Tree, fold, shared_start
+from oncotune.errors import UserError, some
+
+IMAGE_FOLDER = re.compile(r"(?:(.*)[ _-])?(?:images?|imgs?)", re.IGNORECASE)
+MOST_CLASSES = 8
+"""More folders than this, with fewer kinds of folder inside, are patients above classes."""
+
+
+class Place(NamedTuple):
+    split: Split | None
+    folders: tuple[str, ...]
+    """Without those that name a split, or only say `images` or `masks`."""
+
+
+def place_of(tree: Tree, file: Path) -> Place:
+    split, folders = None, []
+    for folder in tree.folders(file):
+        if kind := MASK_FOLDER.fullmatch(folder) or IMAGE_FOLDER.fullmatch(folder):
+            folder = kind[1] or ""
+        if named := split_named(folder):
+            split = named
+        elif folder:
+            folders.append(folder)
+    return Place(split, tuple(folders))
+
+
+def pair_masks(tree: Tree, images: Sequence[Path], masks: Sequence[Path]) -> dict[Path, list[Path]]:
+    """A mask goes to the image of its name whose folders differ least from its own."""
+    by_stem = gather(images, lambda image: fold(image.stem))
+    paired = defaultdict(list)
+    for mask in masks:
+        marked = MASK_STEM.fullmatch(mask.stem)
+        stem = marked[1] or marked[2] if marked else mask.stem
+        split, folders = place_of(tree, mask)
+        distances = {}
+        for image in by_stem.get(fold(stem), ()):
+            place = place_of(tree, image)
+            own, other = set(map(fold, folders)), set(map(fold, place.folders))
+            if split in (None, place.split) and (own <= other or other <= own):
+                distances[image] = len(own ^ other)
+        for nearest in sorted(gather(distances, distances.__getitem__).items())[:1]:
+            if len(nearest[1]) == 1:
+                paired[nearest[1][0]].append(mask)
+    return paired
+
+
+def with_masks(tree: Tree, samples: Sequence[Sample]) -> list[Sample]:
+    images = [sample.image for sample in samples]
+    paired = pair_masks(tree, images, [file for file in tree.images if tree.is_mask(file)])
+    return [replace(sample, masks=tuple(paired.get(sample.image, ()))) for sample in samples]
+
+
+def from_folders(tree: Tree, images: Sequence[Path]) -> list[Sample]:
+    """Each image with the split, the class and the patient that its folders give, if any."""
+    places = [place_of(tree, image) for image in images]
+    wrappers = shared_start([place.folders for place in places if place.folders])
+    paths = [place.folders[wrappers:] for place in places]
+    outer, inner = ({path[level] for path in paths if path[level:]} for level in (0, 1))
+    if all(len(path) > 1 for path in paths) and len(outer) > max(MOST_CLASSES, len(inner)):
+        paths = [(path[1], path[0]) for path in paths]
+    return [
+        Sample(
+            name=tree.name(image),
+            image=image,
+            label=path[0] if path else UNLABELLED,
+            group=path[1] if path[1:] else None,
+            split=place.split,
+        )
+        for image, place, path in zip(images, places, paths, strict=True)
+    ]
+
+
+def scans(tree: Tree) -> list[Path]:
+    return [file for file in tree.images if not tree.is_mask(file)]
+
+
+def read(source: Source) -> Listing:
+    tree, findings = source.tree, []
+    if not (images := scans(tree)):
+        held = f"only {some(map(tree.name, tree.files))}" if tree.files else "no files"
+        raise UserError(
+            f"{tree.root} has no images: it holds {held}. Give a folder that has a folder of "
+            "images for each class, or a table. Unpack an archive first."
+        )
+    samples = from_folders(tree, images)
+    # A figure beside the README has no class or split, and is reported as unused.
+    if any(sample.label != UNLABELLED for sample in samples):
+        samples = [s for s in samples if s.label != UNLABELLED or s.split]
+    if source.columns.group == DECLINED:
+        samples = [replace(sample, group=None) for sample in samples]
+    elif patients := sorted({sample.group for sample in samples if sample.group}):
+        message = (
+            f"Took the {count(len(patients), 'folder')} beside the classes ({some(patients, 3)}) "
+            f"for patients. If they are not, add {option('columns.group', DECLINED)}."
+        )
+        findings.append(Finding(Level.INFO, "patient_folders", message))
+    return Listing("folders", with_masks(tree, samples), findings=findings)

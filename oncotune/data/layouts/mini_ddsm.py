@@ -1,0 +1,40 @@
+"""Mini-DDSM: `Cancer/0001/C_0001_1.RIGHT_CC.png`, with `..._Mask.png` beside it."""
+
+import re
+from dataclasses import replace
+
+from oncotune.data.findings import Finding, Level
+from oncotune.data.layouts.folders import place_of, scans, with_masks
+from oncotune.data.layouts.listing import Listing, Source
+
+NAME = re.compile(r"[A-D]_(\d{4})_\d\.(LEFT|RIGHT)_(CC|MLO)", re.IGNORECASE)
+CLASSES = {"benign": "benign", "cancer": "malignant", "normal": "normal"}
+CASE_LABELS = (
+    "Mini-DDSM labels whole cases, so a healthy breast carries the other's label. For labels by "
+    "breast, write a manifest and relabel the benign and malignant images that have no mask."
+)
+
+
+def patient(stem: str) -> str | None:
+    name = NAME.match(stem)
+    return f"ddsm-{name[1]}" if name else None
+
+
+def read(source: Source) -> Listing | None:
+    tree = source.tree
+    views = [
+        file
+        for file in ([] if source.file else scans(tree))
+        if NAME.match(file.name) and file.parent.parent.name.casefold() in CLASSES
+    ]
+    if not views:
+        return None
+    # The download holds every view twice. The JPEG edition is reported as unused.
+    deep = {file.stem for file in views if file.suffix == ".png"}
+    samples = [
+        replace(source.sample(file, file.parent.parent.name), split=place_of(tree, file).split)
+        for file in views
+        if file.suffix == ".png" or file.stem not in deep
+    ]
+    findings = [Finding(Level.WARNING, "labels", CASE_LABELS)]
+    return Listing("Mini-DDSM", with_masks(tree, samples), classes=CLASSES, findings=findings)

@@ -1,0 +1,69 @@
+"""The one reader of masks."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from oncotune.data.images import decode
+from oncotune.errors import UserError
+
+MOST_CLASSES = 16
+"""More tones than this come from smoothing or compression, not from classes."""
+
+
+def tones_of(image: Image.Image) -> Image.Image:
+    """In mode L, with the background darkest, however the mask was saved."""
+    if image.mode in ("1", "L"):
+        return image.convert("L")
+    if image.mode == "F":
+        values = np.asarray(image)
+        return Image.fromarray(np.ceil(values / (values.max() or 1) * 255).astype(np.uint8))
+    pixels = np.asarray(image.convert("RGBA"))
+    red, green, blue, alpha = np.moveaxis(pixels, -1, 0)
+    tones = np.maximum(np.maximum(red, green), blue)
+    if alpha.min() == 0:  # Painted on a transparent layer, perhaps in black.
+        tones = np.where(alpha > 0, tones, 0) if tones[alpha > 0].any() else alpha
+    elif image.mode == "P" and not tones.any():  # Class numbers, with no colours assigned.
+        tones = np.asarray(image)
+    return Image.fromarray(tones)
+
+
+def background_limit(histogram: np.ndarray) -> int:
+    """The brightest tone that is not lesion."""
+    used = np.flatnonzero(histogram)
+    if len(used) == 1:
+        return 0
+    halfway = (used[0] + used[-1]) // 2
+    ringing = used[1] - used[0] < 8 and used[-1] > 128
+    return int(halfway if len(used) > MOST_CLASSES or ringing else used[0])
+
+
+def measure_mask(image: Image.Image) -> tuple[float, bool]:
+    """The share of the image that is lesion, and whether it looks like a mask at all."""
+    histogram = np.array(tones_of(image).histogram()) / (image.width * image.height)
+    used = np.flatnonzero(histogram)
+    extremes = histogram[:16].sum() + histogram[-16:].sum()
+    lesion = histogram[background_limit(histogram) + 1 :].sum()
+    return float(lesion), bool(len(used) <= MOST_CLASSES or extremes > 0.85)
+
+
+def read_mask(*paths: str | PathLike[str], shape: tuple[int, int] | None = None) -> np.ndarray:
+    """The union of an image's masks: bool, shaped (height, width). It is never stretched.
+
+    Given the image's `shape`, a mask of another shape is refused, and no paths give an empty mask.
+    """
+    union = None if shape is None else np.zeros(shape, bool)
+    for path in paths:
+        tones = tones_of(decode(Path(path)).image)
+        lesion = np.asarray(tones) > background_limit(np.array(tones.histogram()))
+        if union is not None and union.shape != lesion.shape:
+            raise UserError(
+                f"The mask {path} is {tones.width} x {tones.height}, not {union.shape[1]} x "
+                f"{union.shape[0]}. Save it at its image's size."
+            )
+        union = lesion if union is None else union | lesion
+    if union is None:
+        raise TypeError("read_mask needs a path or a shape")
+    return union
