@@ -3,13 +3,14 @@
     python -m benchmarks.audit_speed FOLDER...        datasets as they are
     python -m benchmarks.audit_speed --made 7800 --side 448
 
-`--made` generates that many images. One in twenty is a cropped and resized copy of another, so the
-run also shows how many copies are found, and whether anything else is merged.
+`--made` generates that many images, once. One in twenty is a cropped and resized copy of another, so
+the run also shows how many copies are found, and whether anything else is merged.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from benchmarks.search_speed import RESULTS
 from oncotune.data.phantoms import CLASSES, draw_phantom
 
 COPY_EVERY = 20
@@ -38,6 +40,15 @@ def make_images(folder: Path, images: int, side: int) -> None:
             box = left, top, side - right, side - bottom
             copy = image.resize((side, side), Image.Resampling.BICUBIC, box)
             copy.save(folder / label / f"{number}-copy.png", compress_level=1)
+
+
+def made(images: int, side: int) -> Path:
+    folder = RESULTS / f"made-{images}-{side}"
+    if not folder.exists():
+        shutil.rmtree(draft := folder.with_suffix(".draft"), ignore_errors=True)
+        make_images(draft, images, side)
+        draft.rename(folder)
+    return folder
 
 
 def timed_check(data: Path, cache: str) -> tuple[dict, float, float]:
@@ -79,6 +90,4 @@ if __name__ == "__main__":
     for dataset in given.datasets:
         report(dataset)
     for images in given.made:
-        with tempfile.TemporaryDirectory() as scratch:
-            make_images(Path(scratch, "made"), images, given.side)
-            report_copies(report(Path(scratch, "made")))
+        report_copies(report(made(images, given.side)))

@@ -13,7 +13,7 @@ from oncotune.data.layouts import list_dataset, open_source
 from oncotune.data.layouts.listing import Source
 from oncotune.data.rows import to_samples
 from oncotune.data.sample import UNLABELLED, Sample, Split, by_group
-from oncotune.data.settings import Data, TaskName
+from oncotune.data.settings import DROP, Data, TaskName
 from oncotune.data.survey import Progress, Survey, survey_files
 from oncotune.errors import UserError, some
 
@@ -121,11 +121,11 @@ def check_task(inventory: Inventory, samples: Sequence[Sample]) -> Iterator[Find
         yield Finding(Level.ERROR, "masks", message)
     if not inventory.segments and (len(labels) < 2 or UNLABELLED in labels):
         names = [sample.name for sample in samples if sample.label == UNLABELLED]
-        cause = f"There is no class for {some(names, 3)}" if names else "There is only one class"
-        fix = (
-            "Put the images in a folder for each of two or more classes, or label them in a table."
-        )
-        yield Finding(Level.ERROR, "classes", f"{cause}. {fix}", names)
+        message = f"There is no class for {some(names, 3)}" if names else "There is only one class"
+        message += ". Sort the images into two or more class folders, or label them in a table."
+        if len(labels) > 2:
+            message += f" Or leave these out, with {option(f'labels.{UNLABELLED}', DROP)}."
+        yield Finding(Level.ERROR, "classes", message, names)
     else:
         usable = inventory.segments and len({sample.split for sample in samples}) == len(Split)
         yield from splits.small_classes(samples, Level.WARNING if usable else Level.ERROR)

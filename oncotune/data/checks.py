@@ -79,8 +79,8 @@ def check_balance(samples: Sequence[Sample]) -> Iterator[Finding]:
     if most >= IMBALANCE * fewest:
         message = (
             f"The classes are imbalanced: {most:,} {common!r} to {fewest:,} {rare!r}. Always "
-            f"answering {common!r} is {most / len(samples):.0%} accurate, so judge models by AUC or "
-            "balanced accuracy."
+            f"answering {common!r} is {most / len(samples):.0%} accurate, so judge models by AUC "
+            "or balanced accuracy."
         )
         yield Finding(Level.WARNING, "imbalance", message)
 

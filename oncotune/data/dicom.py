@@ -32,13 +32,15 @@ def decode_dicom(path: Path) -> Decoded:
     else:
         shown = to_grey(stored, file)
     patient, exam = (str(file.get(tag) or "").strip() for tag in ("PatientID", "StudyInstanceUID"))
-    return Decoded(Image.fromarray(shown), "DICOM", patient, exam)
+    return Decoded(Image.fromarray(shown), f"{file.get('BitsStored', 32)}-bit DICOM", patient, exam)
 
 
 def decompress(file: pydicom.Dataset) -> np.ndarray:
     syntax = file.file_meta.TransferSyntaxUID
+    # Pillow is quicker than GDCM at mammograms' JPEG 2000, and lets other threads run meanwhile.
+    by_pillow = syntax in (uid.JPEG2000, uid.JPEG2000Lossless) and file.SamplesPerPixel == 1
     try:
-        stored = pixel_array(file)
+        stored = pixel_array(file, decoding_plugin="pillow" if by_pillow else "")
     except RuntimeError as error:
         raise ValueError(
             f"its pixels ({syntax.name}) are damaged, or need a decoder that is not installed, "

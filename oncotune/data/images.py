@@ -55,7 +55,8 @@ def decode_picture(path: Path) -> Decoded:
         ImageOps.exif_transpose(image, in_place=True)
     stored_as = {"PPM": "PGM", "MPO": "JPEG"}.get(str(image.format), str(image.format))
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255.
-        return Decoded(Image.fromarray(to_unit_range(np.asarray(image))), stored_as)
+        bits = 32 if image.mode == "F" else 16
+        return Decoded(Image.fromarray(to_unit_range(np.asarray(image))), f"{bits}-bit {stored_as}")
     return Decoded(image, stored_as)
 
 

@@ -15,7 +15,7 @@ BLANK = "blank"
 
 def essence(text: str) -> str:
     """The same for spellings of one value: `Benign` and `benign`, or `4` and `4.0`."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(fold(text).split()))
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(fold(text).split()).rstrip("."))
 
 
 def usual_spellings(values: Iterable[str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
 
 from oncotune.data.images import decode
 from oncotune.errors import UserError
@@ -20,14 +20,14 @@ def tones_of(image: Image.Image) -> Image.Image:
     if image.mode == "F":
         values = np.asarray(image)
         return Image.fromarray(np.ceil(values / (values.max() or 1) * 255).astype(np.uint8))
-    pixels = np.asarray(image.convert("RGBA"))
-    red, green, blue, alpha = np.moveaxis(pixels, -1, 0)
-    tones = np.maximum(np.maximum(red, green), blue)
-    if alpha.min() == 0:  # Painted on a transparent layer, perhaps in black.
-        tones = np.where(alpha > 0, tones, 0) if tones[alpha > 0].any() else alpha
-    elif image.mode == "P" and not tones.any():  # Class numbers, with no colours assigned.
-        tones = np.asarray(image)
-    return Image.fromarray(tones)
+    red, green, blue, alpha = image.convert("RGBA").split()
+    tones = ImageChops.lighter(ImageChops.lighter(red, green), blue)
+    if alpha.getextrema()[0] == 0:  # Painted on a transparent layer, perhaps in black.
+        painted = ImageChops.darker(tones, alpha)
+        return painted if painted.getbbox() else alpha
+    if image.mode == "P" and not tones.getbbox():  # Class numbers, with no colours assigned.
+        return Image.fromarray(np.asarray(image))
+    return tones
 
 
 def background_limit(histogram: np.ndarray) -> int:

@@ -57,11 +57,11 @@ class Survey:
         image = plain(decoded.image)
         digest = hashlib.sha256(f"{image.size}".encode())
         digest.update(image.tobytes())
-        depth = {"L": "grey", "RGB": "colour", "F": "deep grey"}[image.mode]
+        tint = "colour" if image.mode == "RGB" else "grey"
         self.thumbnails[path] = to_thumbnail(image)
         self.scans[path] = Scan(
             *image.size,
-            format=f"{depth} {decoded.format}",
+            format=f"{tint} {decoded.format}",
             digest=digest.hexdigest()[:16],
             patient=decoded.patient,
             exam=decoded.exam,

@@ -16,14 +16,17 @@ from oncotune.errors import UserError, some
 MOST_FILES = 1_000_000
 STRAY = re.compile(r"\..*|~\$.*|__MACOSX|@eaDir|Thumbs\.db|desktop\.ini|DICOMDIR|Icon\r", re.I)
 MASK_WORD = r"masks?|gt|seg|segmentations?|ground[ _-]?truths?"
-MASK_FOLDER = re.compile(rf"(?:(.*)[ _-])?(?:{MASK_WORD}|labels?|annotations?)", re.I)
+# Not Dataset_BUSI_with_GT, which holds the images too.
+MASK_FOLDER = re.compile(
+    rf"(?:(.*)(?<!with)(?<!\Wand)(?<!_and)[ _-])?(?:{MASK_WORD}|labels?|annotations?)", re.I
+)
 MASK_STEM = re.compile(rf"(.+?)[ _.-](?:{MASK_WORD})(?:[ _-]?\d+)?|mask[ _-](.+)", re.I)
 ABSOLUTE = re.compile(r"/|[a-z]:/", re.I)
 
 
 def fold(text: str) -> str:
     """Windows ignores case, and macOS stores accents apart from their letters."""
-    return unicodedata.normalize("NFC", text).casefold()
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def shared_start(paths: Sequence[Sequence[str]]) -> int:
@@ -48,6 +51,10 @@ def walk(root: Path) -> Iterator[Path]:
             continue
         inner[:] = [name for name in inner if not STRAY.fullmatch(name)]
         yield from (here / name for name in names if not STRAY.fullmatch(name))
+
+
+def is_named_mask(file: Path, folders: Sequence[str]) -> bool:
+    return bool(MASK_STEM.fullmatch(file.stem) or any(map(MASK_FOLDER.fullmatch, folders)))
 
 
 class Tree:
@@ -83,9 +90,13 @@ class Tree:
     def folders(self, file: Path) -> list[str]:
         return self.name(file).split("/")[:-1]
 
+    @cached_property
+    def _wrappers(self) -> int:
+        """How many folders hold every image. Whatever they are called, they mark no masks."""
+        return shared_start(list({tuple(self.folders(file)) for file in self.images}))
+
     def is_mask(self, file: Path) -> bool:
-        named = MASK_STEM.fullmatch(file.stem)
-        return bool(named or any(map(MASK_FOLDER.fullmatch, self.folders(file))))
+        return is_named_mask(file, self.folders(file)[self._wrappers :])
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:

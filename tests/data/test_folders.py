@@ -67,7 +67,9 @@ def test_several_masks_belong_to_one_sample(tmp_path):
         ("{}/Images/1.jpg", "{}/Masks/1_mask.png"),
         ("{}/1.png", "{}_masks/1.png"),
         ("train/{}/1.png", "train/{}/GT/1.png"),
-        ("images/{0}/{0}.png", "masks/{0}.png"),
+        ("images/{0}/{0}.png", "lesion_masks/{0}.png"),
+        ("Dataset_BUSI_with_GT/{}/1.png", "Dataset_BUSI_with_GT/{}/1_mask.png"),
+        ("breast_segmentation/{}/1.png", "breast_segmentation/{}/1_mask.png"),
         ("{0}/{0}.png", "ground_truth/mask_{0}.png"),
     ],
 )

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,9 +29,10 @@ class Place(NamedTuple):
     """Without those that name a split, or only say `images` or `masks`."""
 
 
-def place_of(tree: Tree, file: Path) -> Place:
+@lru_cache(maxsize=1024)
+def read_folders(*names: str) -> Place:
     split, folders = None, []
-    for folder in tree.folders(file):
+    for folder in names:
         if kind := MASK_FOLDER.fullmatch(folder) or IMAGE_FOLDER.fullmatch(folder):
             folder = kind[1] or ""
         if named := split_named(folder):
@@ -40,29 +42,35 @@ def place_of(tree: Tree, file: Path) -> Place:
     return Place(split, tuple(folders))
 
 
+def place_of(tree: Tree, file: Path) -> Place:
+    return read_folders(*tree.folders(file))
+
+
 def pair_masks(tree: Tree, images: Sequence[Path], masks: Sequence[Path]) -> dict[Path, list[Path]]:
-    """A mask goes to the image of its name whose folders differ least from its own."""
+    """A mask goes to the one image of its name that lies in the same class, patient and split."""
     by_stem = gather(images, lambda image: fold(image.stem))
+    places = {image: place_of(tree, image) for image in images}
+    telling = {fold(folder) for place in set(places.values()) for folder in place.folders}
     paired = defaultdict(list)
     for mask in masks:
         marked = MASK_STEM.fullmatch(mask.stem)
         stem = marked[1] or marked[2] if marked else mask.stem
         split, folders = place_of(tree, mask)
-        distances = {}
-        for image in by_stem.get(fold(stem), ()):
-            place = place_of(tree, image)
-            own, other = set(map(fold, folders)), set(map(fold, place.folders))
-            if split in (None, place.split) and (own <= other or other <= own):
-                distances[image] = len(own ^ other)
-        for nearest in sorted(gather(distances, distances.__getitem__).items())[:1]:
-            if len(nearest[1]) == 1:
-                paired[nearest[1][0]].append(mask)
+        needed = telling.intersection(map(fold, folders))
+        owners = [
+            image
+            for image in by_stem.get(fold(stem), ())
+            if split in (None, places[image].split)
+            and needed <= set(map(fold, places[image].folders))
+        ]
+        beside = [image for image in owners if image.parent == mask.parent]
+        if len(owners := beside or owners) == 1:
+            paired[owners[0]].append(mask)
     return paired
 
 
 def with_masks(tree: Tree, samples: Sequence[Sample]) -> list[Sample]:
-    images = [sample.image for sample in samples]
-    paired = pair_masks(tree, images, [file for file in tree.images if tree.is_mask(file)])
+    paired = pair_masks(tree, scans(tree), [file for file in tree.images if tree.is_mask(file)])
     return [replace(sample, masks=tuple(paired.get(sample.image, ()))) for sample in samples]
 
 
