@@ -14,8 +14,8 @@ BLANK = "blank"
 
 
 def essence(text: str) -> str:
-    """The same for spellings of one value: `Benign` and `benign`, or `4` and `4.0`."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", " ".join(fold(text).split()).rstrip("."))
+    """The same for spellings of one value, such as `Benign` and `benign`."""
+    return " ".join(fold(text).split()).rstrip(".")
 
 
 def usual_spellings(values: Iterable[str]) -> dict[str, str]:

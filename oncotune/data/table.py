@@ -44,6 +44,8 @@ def tidy(cell: str) -> str:
     cell = cell.replace("\ufeff", "").replace("\u200b", "").strip()
     if cell.startswith('="') and cell.endswith('"'):  # How exports keep an id's leading zeros.
         return cell[2:-1]
+    if cell.endswith((".0", ",0")) and cell[:-2].isdigit():  # A whole number that became a float.
+        return cell[:-2]
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS) else cell
 
 

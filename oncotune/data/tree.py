@@ -53,10 +53,6 @@ def walk(root: Path) -> Iterator[Path]:
         yield from (here / name for name in names if not STRAY.fullmatch(name))
 
 
-def is_named_mask(file: Path, folders: Sequence[str]) -> bool:
-    return bool(MASK_STEM.fullmatch(file.stem) or any(map(MASK_FOLDER.fullmatch, folders)))
-
-
 class Tree:
     """Listed on first use: a table with exact paths may sit in a vast folder."""
 
@@ -78,7 +74,7 @@ class Tree:
 
     @cached_property
     def images(self) -> list[Path]:
-        """Masks included."""
+        """Scans and masks."""
         return [file for file in self.files if is_image(file)]
 
     def name(self, file: Path) -> str:
@@ -91,12 +87,18 @@ class Tree:
         return self.name(file).split("/")[:-1]
 
     @cached_property
-    def _wrappers(self) -> int:
-        """How many folders hold every image. Whatever they are called, they mark no masks."""
-        return shared_start(list({tuple(self.folders(file)) for file in self.images}))
+    def masks(self) -> set[Path]:
+        folders = [self.folders(file) for file in self.images]
+        wrappers = shared_start(folders)  # They hold everything, whatever they are called.
+        return {
+            file
+            for file, own in zip(self.images, folders, strict=True)
+            if MASK_STEM.fullmatch(file.stem) or any(map(MASK_FOLDER.fullmatch, own[wrappers:]))
+        }
 
-    def is_mask(self, file: Path) -> bool:
-        return is_named_mask(file, self.folders(file)[self._wrappers :])
+    @cached_property
+    def scans(self) -> list[Path]:
+        return [file for file in self.images if file not in self.masks]
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
@@ -123,7 +125,7 @@ class Tree:
             # Another machine's path may start anywhere, but benign/1.png is not malignant/1.png.
             if depth == min(len(own), len(folders)) or ABSOLUTE.match(text):
                 hinted = sum(fold(hint) in own for hint in hints)
-                shared[file] = depth, self.is_mask(file) == mask, hinted
+                shared[file] = depth, (file in self.masks) == mask, hinted
         best = max(shared.values(), default=None)
         found = [file for file, fit in shared.items() if fit == best]
         if len(found) > 1:

@@ -20,7 +20,7 @@ from oncotune.data.layouts import (
 from oncotune.data.layouts.listing import Listing, Source
 from oncotune.data.sample import Sample
 from oncotune.data.settings import DECLINED, Data, TaskName
-from oncotune.data.tree import STRAY, Tree, is_named_mask
+from oncotune.data.tree import MASK_STEM, STRAY, Tree
 from oncotune.errors import UserError, some
 
 # Asked in this order. Class folders are what is left.
@@ -67,7 +67,7 @@ def unused_files(source: Source, listing: Listing) -> list[Finding]:
         near = tree.files
     spare = set(near) - used - {*listing.explained, *listing.tables}
     images = set(filter(is_image, spare))
-    masks = {f for f in images if (is_named_mask(f, ()) if source.file else tree.is_mask(f))}
+    masks = {f for f in images if (MASK_STEM.fullmatch(f.stem) if source.file else f in tree.masks)}
     has_masks = any(sample.masks for sample in listing.samples)
     kinds: list[tuple[Level, set[Path], str, str]] = [
         (Level.WARNING, images - masks, "image", "List each in the table, or in a class folder."),

@@ -46,13 +46,13 @@ def place_of(tree: Tree, file: Path) -> Place:
     return read_folders(*tree.folders(file))
 
 
-def pair_masks(tree: Tree, images: Sequence[Path], masks: Sequence[Path]) -> dict[Path, list[Path]]:
+def pair_masks(tree: Tree) -> dict[Path, list[Path]]:
     """A mask goes to the one image of its name that lies in the same class, patient and split."""
-    by_stem = gather(images, lambda image: fold(image.stem))
-    places = {image: place_of(tree, image) for image in images}
+    by_stem = gather(tree.scans, lambda image: fold(image.stem))
+    places = {image: place_of(tree, image) for image in tree.scans}
     telling = {fold(folder) for place in set(places.values()) for folder in place.folders}
     paired = defaultdict(list)
-    for mask in masks:
+    for mask in sorted(tree.masks, key=str):
         marked = MASK_STEM.fullmatch(mask.stem)
         stem = marked[1] or marked[2] if marked else mask.stem
         split, folders = place_of(tree, mask)
@@ -70,7 +70,7 @@ def pair_masks(tree: Tree, images: Sequence[Path], masks: Sequence[Path]) -> dic
 
 
 def with_masks(tree: Tree, samples: Sequence[Sample]) -> list[Sample]:
-    paired = pair_masks(tree, scans(tree), [file for file in tree.images if tree.is_mask(file)])
+    paired = pair_masks(tree) if tree.masks else {}
     return [replace(sample, masks=tuple(paired.get(sample.image, ()))) for sample in samples]
 
 
@@ -94,13 +94,9 @@ def from_folders(tree: Tree, images: Sequence[Path]) -> list[Sample]:
     ]
 
 
-def scans(tree: Tree) -> list[Path]:
-    return [file for file in tree.images if not tree.is_mask(file)]
-
-
 def read(source: Source) -> Listing:
     tree, findings = source.tree, []
-    if not (images := scans(tree)):
+    if not (images := tree.scans):
         held = f"only {some(map(tree.name, tree.files))}" if tree.files else "no files"
         raise UserError(
             f"{tree.root} has no images: it holds {held}. Give a folder that has a folder of "

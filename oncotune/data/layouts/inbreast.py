@@ -18,9 +18,7 @@ def read(source: Source) -> Listing | None:
     if not (table := source.published_table(r"inbreast\.(csv|xlsx)", "File Name", "Bi-Rads")):
         return None
     tree = source.tree
-    files = {
-        name[1]: f for f in tree.images if (name := NAME.match(f.name)) and not tree.is_mask(f)
-    }
+    files = {name[1]: file for file in tree.scans if (name := NAME.match(file.name))}
     samples = [
         source.sample(files.get(number) or tree.locate(number), label)
         for number, label in zip(table["File Name"], source.labels(table, "Bi-Rads"), strict=True)

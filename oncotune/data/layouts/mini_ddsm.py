@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from oncotune.data.findings import Finding, Level
-from oncotune.data.layouts.folders import place_of, scans, with_masks
+from oncotune.data.layouts.folders import place_of, with_masks
 from oncotune.data.layouts.listing import Listing, Source
 
 NAME = re.compile(r"[A-D]_(\d{4})_\d\.(LEFT|RIGHT)_(CC|MLO)", re.IGNORECASE)
@@ -24,7 +24,7 @@ def read(source: Source) -> Listing | None:
     tree = source.tree
     views = [
         file
-        for file in ([] if source.file else scans(tree))
+        for file in ([] if source.file else tree.scans)
         if NAME.match(file.name) and file.parent.parent.name.casefold() in CLASSES
     ]
     if not views:
