@@ -3,8 +3,8 @@
     python -m benchmarks.audit_speed FOLDER...        datasets as they are
     python -m benchmarks.audit_speed --made 7800 --side 448
 
-`--made` generates that many images, once. One in twenty is a cropped and resized copy of another, so
-the run also shows how many copies are found, and whether anything else is merged.
+`--made` generates that many images, once. One in twenty is a cropped and resized copy of another,
+so the run also shows how many copies are found, and whether anything else is merged.
 """
 
 import argparse

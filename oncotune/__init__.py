@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from oncotune.errors import SearchError, UserError
 
 if TYPE_CHECKING:
+    from oncotune.platform.checking import check
     from oncotune.platform.study import best, load_study, status
     from oncotune.platform.verbs import demo, fetch, search
 
@@ -14,12 +15,23 @@ _HOMES = {
     "best": "study",
     "load_study": "study",
     "status": "study",
+    "check": "checking",
     "demo": "verbs",
     "fetch": "verbs",
     "search": "verbs",
 }
 
-__all__ = ["SearchError", "UserError", "best", "demo", "fetch", "load_study", "search", "status"]
+__all__ = [
+    "SearchError",
+    "UserError",
+    "best",
+    "check",
+    "demo",
+    "fetch",
+    "load_study",
+    "search",
+    "status",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
-"""Reading text as people save it, and writing files that a crash cannot tear."""
+"""Reading text as people save it, writing files that a crash cannot tear, and caches."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from oncotune.errors import UserError
@@ -38,3 +39,27 @@ def write_durably(path: Path, text: str) -> None:
     flush(draft)
     draft.replace(path)
     flush(path.parent)
+
+
+def cache_folder(name: str) -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(home, "oncotune", name).absolute()
+
+
+def make_private(cache: Path) -> None:
+    """Create one of the cache's folders, which hold patient data, for its owner alone."""
+    for folder in (cache.parent, cache):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def sweep(folder: Path, limit: float) -> None:
+    """Delete the files that were used longest ago, until the rest fit in `limit` bytes."""
+    files = []
+    for file in folder.iterdir():
+        with suppress(FileNotFoundError):
+            files.append((file.stat(), file))
+    kept = 0
+    for stat, file in sorted(files, key=lambda pair: -pair[0].st_mtime):
+        kept += stat.st_size
+        if kept > limit:
+            file.unlink(missing_ok=True)

@@ -1,10 +1,12 @@
 """Checked groups of settings, whose faults are explained in a user's terms."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from oncotune.errors import UserError, unknown
+
+Checked = TypeVar("Checked", bound=BaseModel)
 
 
 def one_of(kind: str, names: Any) -> AfterValidator:
@@ -44,3 +46,10 @@ def explain(error: ValidationError, *within: str) -> UserError:
                 f"{place or 'A setting'} cannot be {fault['input']!r}: {cause or fault['msg']}."
             )
     return UserError("\n".join(lines))
+
+
+def validated(section: type[Checked], given: Any) -> Checked:
+    try:
+        return section.model_validate(given)
+    except ValidationError as error:
+        raise explain(error) from None

@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that all start quickly."""
 
 import gc
+import io
 import json
 import signal
 import sys
@@ -24,6 +25,7 @@ app = typer.Typer(
 )
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder.")]
+Dataset = Annotated[Path, typer.Argument(help="A folder, a table, an .npz or a study file (YAML).")]
 Out = Annotated[Path, typer.Option(help="The study's folder. Name it again to resume or extend.")]
 Searcher = Annotated[str | None, typer.Option(help="aquila, bdhoa, chicken, optuna or random.")]
 Trials = Annotated[int | None, typer.Option(help="Finished trials, in total.")]
@@ -42,7 +44,7 @@ def show(result: Any, as_json: bool, view: str) -> None:
     else:
         from oncotune.cli import views
 
-        views.console().print(getattr(views, view)(result))
+        views.console().print(getattr(views, view)(result), crop=False)
 
 
 def overrides_from(assignments: list[str] | None) -> dict[str, Any]:
@@ -80,8 +82,32 @@ def demo(
 
 
 @app.command()
+def check(
+    data: Dataset,
+    manifest: Annotated[
+        Path | None, typer.Option(help="Write image,label,mask,group,split to this CSV file.")
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="classify or segment.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Seeds the split.")] = None,
+    sets: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Audit a dataset for leaks, copies and faults."""
+    from oncotune.cli.progress import measuring
+
+    overrides = overrides_from(sets)
+    with measuring("Reading") as progress:
+        audit = oncotune.check(
+            data, manifest=manifest, task=task, seed=seed, overrides=overrides, progress=progress
+        )
+    show(audit, as_json, "audit")
+    if errors := [f["message"] for f in audit["findings"] if f["level"] == "error"]:
+        raise oncotune.UserError("\n".join(errors))
+
+
+@app.command()
 def search(
-    data: Annotated[Path, typer.Argument(help="A manifest (CSV) or a study file (YAML).")],
+    data: Dataset,
     out: Out,
     task: Annotated[str | None, typer.Option(help="classify.")] = None,
     system: Annotated[str | None, typer.Option(help="How to train. [default: transfer]")] = None,
@@ -111,17 +137,29 @@ def best(study: StudyFolder, as_json: AsJson = False) -> None:
 
 @app.command()
 def fetch(
-    study_file: Annotated[Path, typer.Argument(metavar="STUDY.yaml", help="A study file.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME|STUDY.yaml", help="busi, bus-bra, breastmnist or a study file."
+        ),
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="A dataset's folder. [default: data/NAME]")
+    ] = None,
     sets: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
-    """Download a study's pretrained weights, for offline use."""
-    show(
-        {"weights": oncotune.fetch(study_file, overrides=overrides_from(sets))}, as_json, "fetched"
-    )
+    """Download a public dataset, or a study's weights for offline use."""
+    from oncotune.cli.progress import measuring
+
+    with measuring("Downloading") as progress:
+        fetched = oncotune.fetch(name, out=out, overrides=overrides_from(sets), progress=progress)
+    show(fetched, as_json, "fetched")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may not fit the locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="oncotune")
     except (oncotune.UserError, oncotune.SearchError) as error:

@@ -1,4 +1,4 @@
-"""A running search: a live table in a terminal, and plain lines in a pipe."""
+"""Work in progress: live in a terminal, and plain lines in a pipe."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +15,19 @@ from oncotune.platform.trial import State
 LEADERS_SHOWN = 5
 RUNNING_SHOWN = 8
 SECONDS_BETWEEN_FRAMES = 0.5
+SECONDS_BETWEEN_LINES = 5
+
+
+def announce_findings(console: Console, study: Study) -> None:
+    """The first line of each, so that nothing about the data passes in silence."""
+    audit = study.audit()
+    for finding in audit["findings"]:
+        headline = finding["message"].splitlines()[0].rstrip(":")
+        console.print(views.finding(finding["level"], headline), crop=False)
+    console.out(
+        f"Audited {audit['images']:,} images in {audit['groups']:,} groups. "
+        "`oncotune check` gives the details."
+    )
 
 
 class Progress:
@@ -43,6 +56,7 @@ class Progress:
             parts.append(f"about {left} left" if budget["trials"] else f"{left} left")
         if ranking := study.ranking():
             parts.append(f"best {study.metric} {ranking[0].score:.4f} (trial {ranking[0].id})")
+            parts += ["the split leaks"] * study.caveats["leaks"]
         return f"[{views.clock(elapsed)}] " + ", ".join(parts)
 
 
@@ -55,6 +69,7 @@ class Lines(Progress):
     def __call__(self, study: Study) -> None:
         finished = {trial.id for trial in study.trials if trial.finished}
         if self.reported is None:
+            announce_findings(self.console, study)
             self.console.out(f"{self.headline(study)}: searching into {study.folder}")
             self.reported = finished
         for number in sorted(finished - self.reported):
@@ -70,6 +85,8 @@ class LiveTable(Progress):
         self.live, self.drawn_at = live, 0.0
 
     def __call__(self, study: Study) -> None:
+        if not self.drawn_at:
+            announce_findings(self.live.console, study)
         if time.monotonic() - self.drawn_at < SECONDS_BETWEEN_FRAMES:
             return
         running = [trial for trial in study.trials if trial.state is State.RUNNING]
@@ -90,3 +107,28 @@ def watching(to_stderr: bool = False) -> Iterator[Callable[[Study], None]]:
         return
     with Live("Reading the images...", console=console, auto_refresh=False, transient=True) as live:
         yield LiveTable(live)
+
+
+@contextmanager
+def measuring(verb: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function for the `progress` argument of `oncotune.check` and `oncotune.fetch`."""
+    console, shown_at = views.console(stderr=True), time.monotonic()
+    pause = SECONDS_BETWEEN_FRAMES if console.is_terminal else SECONDS_BETWEEN_LINES
+
+    def update(done: int, total: int) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at < pause:
+            return
+        shown_at = time.monotonic()
+        headline = f"{verb}: {done / total:.0%}" if total else f"{verb}: {done:,}"
+        if console.is_terminal:
+            live.start()
+            live.update(Group(headline, ProgressBar(total or None, done)), refresh=True)
+        else:
+            console.out(headline)
+
+    live = Live(console=console, auto_refresh=False, transient=True)
+    try:
+        yield update
+    finally:
+        live.stop()

@@ -1,20 +1,48 @@
 """Results as people read them in a terminal."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
-from rich.console import Console, Group, OverflowMethod
+from rich.console import (
+    Console,
+    ConsoleOptions,
+    Group,
+    OverflowMethod,
+    RenderableType,
+    RenderResult,
+)
 from rich.table import Table
 from rich.text import Text
 
 Result = dict[str, Any]
 MOST_ROWS = 40
+LEVEL_STYLES = {"warning": "yellow", "info": "dim"}
 
 
 def console(stderr: bool = False) -> Console:
     """Prints users' text as it is, never as markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+@dataclass
+class Unwrapped:
+    """Left for the terminal to wrap, so that paths and commands can be copied whole."""
+
+    text: Text
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield from self.text.render(console, end="\n")
+
+
+def finding(level: str, message: str) -> Unwrapped:
+    return Unwrapped(Text.assemble((f"{level.capitalize()}: ", LEVEL_STYLES[level]), message))
+
+
+def caveats(result: Result) -> list[Unwrapped]:
+    return [finding("warning", caveat) for caveat in result["caveats"]]
 
 
 def clock(seconds: float) -> str:
@@ -71,7 +99,7 @@ def status(study: Result) -> Group:
         lines.append(f"Best validation {metric}: {leader['score']:.4f}, by trial {leader['id']}.")
     if len(shown) < len(trials):
         lines.append(f"The latest {MOST_ROWS} trials and the best are shown. --json lists all.")
-    return Group(trial_table(shown, metric), "", *lines)
+    return Group(trial_table(shown, metric), "", *lines, *caveats(study))
 
 
 def best(winner: Result) -> Group:
@@ -91,8 +119,48 @@ def best(winner: Result) -> Group:
     title = (
         f"Best of the study: trial {winner['trial']} ({winner['system']}), step {winner['step']}"
     )
-    return Group(title, "", config, "", scores, "", note)
+    return Group(title, "", config, "", scores, "", note, *caveats(winner))
 
 
-def fetched(result: Result) -> str:
-    return "\n".join(["Ready for offline use:", *(f"  {name}" for name in result["weights"])])
+def fetched(result: Result) -> RenderableType:
+    if "weights" in result:
+        return "\n".join(["Ready for offline use:", *(f"  {name}" for name in result["weights"])])
+    return Unwrapped(
+        Text(
+            f"Please cite: {result['citation']}\n"
+            f"Ready. Next: oncotune check {shlex.quote(result['folder'])}"
+        )
+    )
+
+
+def audit(result: Result) -> Group:
+    counts = plain_table("class", "images", *result["splits"])
+    for column in counts.columns[1:]:
+        column.justify = "right"
+    for label, images in result["classes"].items():
+        parts = (part.get(label, 0) for part in result["splits"].values())
+        counts.add_row(label, *(f"{number:,}" for number in (images, *parts)))
+    smallest, median, largest = (
+        f"{width} x {height}" for width, height in result["sizes"].values()
+    )
+    sizes = median if smallest == largest else f"{smallest} to {largest}, median {median}"
+    formats = ", ".join(f"{images:,} {name}" for name, images in result["formats"].items())
+    lines: list[RenderableType] = [
+        f"Layout:  {result['layout']}",
+        f"Images:  {formats}",
+        f"Masks:   {result['masks']:,}",
+        f"Sizes:   {sizes}",
+        f"Groups:  {result['groups']:,}, of which the largest holds {result['largest_group']:,}",
+        "",
+        counts,
+        "",
+    ]
+    # The command ends with the errors, on standard error.
+    notes = [note for note in result["findings"] if note["level"] != "error"]
+    for note in reversed(notes):
+        lines += [finding(note["level"], note["message"]), ""]
+    if result["manifest"]:
+        lines.append(Unwrapped(Text(f"Wrote {result['manifest']}")))
+    verdict = "Ready" if notes == result["findings"] else "Not ready"
+    lines.append(f"{verdict} to search {result['images']:,} images. --json lists every file.")
+    return Group(*lines)

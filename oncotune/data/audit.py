@@ -55,6 +55,10 @@ class Audit:
     fingerprint: str
     """Changes with any pixel, label, stated patient or given split, not when the dataset moves."""
 
+    @property
+    def leaks(self) -> bool:
+        return splits.LEAK_CAVEAT in self.caveats
+
     def refuse_errors(self) -> None:
         if errors := [f.message for f in self.findings if f.level is Level.ERROR]:
             raise UserError(some(errors, most=8, separator="\n"))
@@ -71,7 +75,7 @@ class Audit:
             "groups": len(by_group(samples)),
             "largest_group": max(map(len, by_group(samples).values())),
             "patient_ids": all(sample.has_patient for sample in samples),
-            "leaks": bool(splits.crossing(samples)),
+            "leaks": self.leaks,
             "masks": sum(len(sample.masks) for sample in samples),
             "splits": {part: tally(s.label for s in samples if s.split == part) for part in Split},
             "sizes": {"smallest": sizes[0], "median": sizes[len(sizes) // 2], "largest": sizes[-1]},

@@ -9,27 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from oncotune.files import cache_folder, make_private, sweep
+
 MOST_BYTES = 1_000_000_000
 VERSION = 1
 """Raise it when a change to reading or matching images changes what is remembered."""
-
-
-def cache_folder(name: str) -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(home, "oncotune", name).absolute()
-
-
-def sweep(folder: Path, limit: float) -> None:
-    """Delete the files that were used longest ago, until the rest fit in `limit` bytes."""
-    files = []
-    for file in folder.iterdir():
-        with suppress(FileNotFoundError):
-            files.append((file.stat(), file))
-    kept = 0
-    for stat, file in sorted(files, key=lambda pair: -pair[0].st_mtime):
-        kept += stat.st_size
-        if kept > limit:
-            file.unlink(missing_ok=True)
 
 
 def file_for(key: str) -> Path:
@@ -49,7 +33,7 @@ def recall(key: str) -> dict[str, np.ndarray] | None:
 def remember(key: str, **arrays: np.ndarray) -> None:
     file = file_for(key)
     with suppress(OSError):  # A full or read-only disk costs only the next audit's time.
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(file.parent)
         with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as draft:
             np.savez(draft, allow_pickle=False, **arrays)
         Path(draft.name).replace(file)

@@ -22,7 +22,10 @@ def to_labels(given: Any) -> Any:
     if isinstance(given, dict):
         if any(isinstance(new, dict | list) for new in given.values()):
             raise ValueError("give each label one class, like {4a: malignant, normal: drop}")
-        return {str(old): DROP if new is None else str(new) for old, new in given.items()}
+        return {
+            str(old): DROP if new in (None, "", "null", "~") else str(new)
+            for old, new in given.items()
+        }
     if isinstance(given, str):
         given = given.split(",")
     if not isinstance(given, list | tuple):

@@ -1,26 +1,26 @@
 """One run of a study: check everything, train trials, then score the winner."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from oncotune.data.dataset import Dataset, load_dataset
-from oncotune.data.manifest import read_manifest
+from oncotune.data.audit import run_audit, take_inventory
+from oncotune.data.dataset import Dataset, to_dataset
 from oncotune.data.sample import Split
 from oncotune.errors import SearchError, UserError
-from oncotune.files import write_durably
 from oncotune.platform.conductor import Conductor
 from oncotune.platform.embedded import private_ray
 from oncotune.platform.journal import FORMAT
 from oncotune.platform.overrides import change_space
 from oncotune.platform.recorder import recording, refuse_changes, stored_header
 from oncotune.platform.settings import Settings
+from oncotune.platform.stored_data import describe_data, store_data, with_stored_split
 from oncotune.platform.study import Study, load_study
 from oncotune.searchers.catalogue import make_proposer
 from oncotune.searchers.space import Config, Space
@@ -60,8 +60,8 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
     """Start the study in `folder`, or go on with it. Its clock started at `began`."""
     system, hardware = SYSTEMS[settings.system], detect_hardware(settings.workers)
     proposer = make_proposer(settings.searcher, settings.seed, settings.swarm)
-    listed = read_manifest(settings.data.path)
-    task = Task(tuple(sorted({sample.label for sample in listed})), len(listed), settings.metric)
+    inventory = take_inventory(settings.data, settings.task)
+    task = Task(inventory.classes, len(inventory.samples), settings.metric)
     if stored := stored_header(folder):
         refuse_changes(folder, stored["settings"], settings.fixed())
         space, opening = Space.from_json(stored["spaces"][settings.system]), stored["opening"]
@@ -69,23 +69,22 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
         space = plan_space(settings, task, hardware)
         opening = inherited(settings, space) + system.opening(space)
     side = stored["data"]["side"] if stored else system.resolution(space)
-    dataset = load_dataset(listed, side, settings.seed, hardware.cores)
+    audit = run_audit(inventory, seed=settings.seed, side=side, threads=hardware.cores)
+    audit.refuse_errors()
+    audit = with_stored_split(audit, folder, stored)
+    dataset = to_dataset(audit)
+    task = replace(task, classes=dataset.classes)  # Skipping unreadable images may lose a class.
     system.fetch(space)
     header = {
         "format": FORMAT,
         "settings": settings.fixed(),
         "spaces": {settings.system: space.to_json()},
         "opening": opening,
-        "data": {
-            "classes": task.classes,
-            "images": {split: len(dataset.part(split)) for split in Split},
-            "side": side,
-            "fingerprint": dataset.fingerprint,
-        },
+        "data": describe_data(audit, side),
     }
     with recording(folder, header, began) as recorder:
         study = recorder.study
-        store_split(dataset, folder / "split.json")
+        store_data(audit, folder)
         conductor = Conductor(
             recorder=recorder,
             settings=settings,
@@ -106,15 +105,6 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
     if not study.ranking():
         raise SearchError(why_no_model(study))
     return study
-
-
-def store_split(dataset: Dataset, file: Path) -> None:
-    rows = [
-        {"image": sample.name, "label": sample.label, "group": sample.group, "split": sample.split}
-        for sample in dataset.samples
-    ]
-    if not file.exists():
-        write_durably(file, json.dumps(rows, indent=0))
 
 
 def images_of(dataset: Dataset, split: Split) -> Images:

@@ -1,5 +1,6 @@
 """A study as its journal tells it. Reading one needs only the standard library."""
 
+import json
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from oncotune.platform.journal import Record
 from oncotune.platform.trial import State, Trial, merit
 
 Location = str | PathLike[str]
+AUDIT, SPLIT = "audit.json", "split.json"
 
 
 class Study:
@@ -61,6 +63,19 @@ class Study:
     def metric(self) -> str:
         return self.header["settings"]["metric"]
 
+    @property
+    def caveats(self) -> dict[str, Any]:
+        """What must be said beside any of this study's scores."""
+        data = self.header["data"]
+        return {"leaks": data.get("leaks", False), "caveats": data.get("caveats", [])}
+
+    def audit(self) -> dict[str, Any]:
+        """What `oncotune check` said of the data when the study began."""
+        try:
+            return json.loads((self.folder / AUDIT).read_bytes())
+        except (OSError, ValueError):
+            raise journal.damaged(self.folder / AUDIT) from None
+
     def ranking(self) -> list[Trial]:
         """The trials whose scores count, best first."""
         sound = (trial for trial in self.trials if trial.sound)
@@ -81,6 +96,7 @@ class Study:
             "budget": self.budget,
             "best": next((trial.id for trial in self.ranking()), None),
             "trials": [trial.summary() for trial in self.trials],
+            **self.caveats,
         }
 
     def best(self) -> dict[str, Any]:
@@ -103,6 +119,7 @@ class Study:
             "weights": str(self.weights(winner) / str(step["step"])),
             "classes": self.header["data"]["classes"],
             "times_tested": len(self.tests),
+            **self.caveats,
         }
 
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError, events
 
 from oncotune.errors import UserError
 from oncotune.files import read_text
-from oncotune.platform.settings import Settings
-from oncotune.sections import explain
+from oncotune.sections import validated
+
+if TYPE_CHECKING:
+    from oncotune.platform.settings import Settings
 
 MOST_BYTES = 100_000
 MOST_DEPTH = 20
 MOST_ALIASES = 20
+PATHS = ("data.path", "data.root", "start_from")
+TEXTS = (*PATHS, "data.columns.", "data.labels.")
 
 
 def parse_yaml(text: str, source: object) -> Any:
@@ -38,13 +41,16 @@ def parse_yaml(text: str, source: object) -> Any:
 
 
 def parse_assignments(assignments: list[str]) -> dict[str, Any]:
-    """`--set` arguments, like `space.epochs=[4, 8]`. Values are YAML."""
+    """`--set` arguments, like `space.epochs=[4, 8]`. Values are YAML, but names stay as typed."""
     overrides = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise UserError(f"--set {assignment} has no value. Write it as --set key=value.")
-        overrides[key.strip()] = parse_yaml(value, f"--set {assignment}")
+        key = key.strip()
+        overrides[key] = (
+            value if key.startswith(TEXTS) else parse_yaml(value, f"--set {assignment}")
+        )
     return overrides
 
 
@@ -67,13 +73,13 @@ def override(settings: dict[str, Any], key: str, value: Any, folder: Path) -> No
     """Set a dotted key. Mappings are merged, and paths are taken from `folder`."""
     if key == "data" and not isinstance(value, Mapping):
         key = "data.path"
-    if key in ("data.path", "start_from") and isinstance(value, str | Path):
+    if key in PATHS and isinstance(value, str | Path):
         value = folder / Path(str(value).replace("\\", "/")).expanduser()
     if isinstance(value, Mapping) and value:
         for inner, inner_value in value.items():
             override(settings, f"{key}.{inner}", inner_value, folder)
         return
-    *sections, last = key.split(".")
+    *sections, last = key.split(".", 2 if key.startswith("data.labels.") else -1)
     for section in sections:
         if not isinstance(settings.get(section), dict):
             settings[section] = {}
@@ -81,12 +87,19 @@ def override(settings: dict[str, Any], key: str, value: Any, folder: Path) -> No
     settings[last] = value
 
 
-def gather_settings(source: Path, overrides: Mapping[str, Any]) -> Settings:
+def gather(source: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     source = source.expanduser().absolute()
     given = read_study_file(source) if is_study_file(source) else {"data": {"path": source}}
     for key, value in overrides.items():
         override(given, key, value, Path.cwd())
-    try:
-        return Settings.model_validate(given)
-    except ValidationError as error:
-        raise explain(error) from None
+    return given
+
+
+def to_settings(given: dict[str, Any]) -> "Settings":
+    from oncotune.platform.settings import Settings  # Brings every system and searcher with it.
+
+    return validated(Settings, given)
+
+
+def gather_settings(source: Path, overrides: Mapping[str, Any]) -> "Settings":
+    return to_settings(gather(source, overrides))

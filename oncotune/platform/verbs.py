@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from oncotune.data.downloads import download_dataset, find_download
 from oncotune.data.phantoms import write_phantoms
+from oncotune.data.survey import Progress
 from oncotune.errors import UserError
 from oncotune.platform.launch import Watcher, plan_space, run_study
 from oncotune.platform.study import Location, Study
@@ -27,7 +29,7 @@ def search(
     began: float | None = None,
     **settings: Any,
 ) -> Study:
-    """Search a manifest or a study file, into the folder `out`. Call it again to resume or extend.
+    """Search a dataset or a study file, into the folder `out`. Call it again to resume or extend.
 
     `settings` are a study file's keys, such as `trials=20`, `time="3m"` or `space={"epochs": 4}`.
     `overrides` takes dotted keys, as `--set` does. `watch` is called with the study several times
@@ -46,10 +48,28 @@ def demo(out: Location = "studies/demo", **options: Any) -> Study:
         return search(write_phantoms(Path(folder)), out, **(options | budget))
 
 
-def fetch(study_file: Location, *, overrides: Mapping[str, Any] | None = None) -> list[str]:
-    """Download the weights that a study can need, on any hardware and budget, and name them."""
-    if not is_study_file(Path(study_file)):
-        raise UserError(f"{study_file} is not a study file. Give one that ends in .yaml.")
-    settings = gather_settings(Path(study_file), {**(overrides or {}), "trials": 1, "time": None})
+def fetch(
+    name: Location,
+    *,
+    out: Location | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: Progress = lambda done, total: None,
+) -> dict[str, Any]:
+    """Download a public dataset into `out` (by default data/NAME), or a study file's weights."""
+    if is_study_file(Path(name)):
+        if out:
+            raise UserError("Weights go to the Hugging Face cache. Leave out --out.")
+        return {"weights": fetch_weights(Path(name), overrides or {})}
+    if overrides:
+        raise UserError("A dataset's download has no settings. Leave out --set.")
+    known, download = find_download(str(name))
+    folder = Path(out or f"data/{known}").expanduser().absolute()
+    download_dataset(download, folder, progress)
+    return {"dataset": known, "folder": str(folder), "citation": download.citation}
+
+
+def fetch_weights(study_file: Path, overrides: Mapping[str, Any]) -> list[str]:
+    """All that the study can need, on any hardware and budget."""
+    settings = gather_settings(study_file, {**overrides, "trials": 1, "time": None})
     widest = plan_space(settings, Task(classes=(), images=1), Hardware(cores=1, gpus=1, workers=1))
     return SYSTEMS[settings.system].fetch(widest)

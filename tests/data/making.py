@@ -37,6 +37,7 @@ def dicom(pixels, photometric="MONOCHROME2", bits=None, **tags):
     file = pydicom.Dataset()
     file.SOPClassUID = uid.SecondaryCaptureImageStorage
     file.set_pixel_data(pixels, photometric, bits or 8 * pixels.itemsize)
+    file.SOPInstanceUID = "1.2.3"
     file.update(tags)
     return file
 

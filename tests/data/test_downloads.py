@@ -86,3 +86,13 @@ def test_names_are_matched_loosely_and_listed_when_wrong():
     assert find_download("BUSBRA")[0] == "bus-bra"
     with pytest.raises(UserError, match="breastmnist, busi, bus-bra"):
         find_download("mias")
+
+
+def test_the_command_downloads_cites_and_says_what_is_next(serve, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("oncotune.cli.progress.SECONDS_BETWEEN_LINES", 0)
+    serve(zipped({"a.txt": "a"}))
+    code, output, errors = command("fetch", "my-set")
+    assert (code, (tmp_path / "data" / "my-set" / "a.txt").read_text()) == (0, "a")
+    assert "Someone et al." in output and f"oncotune check {tmp_path}/data/my-set" in output
+    assert "Downloading: 100%" in errors

@@ -153,7 +153,7 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=150)
 @given(kind=st.sampled_from(["png", "jpg", "bmp", "pgm", "dcm"]), data=st.data())
 def test_a_damaged_file_is_read_or_named(tmp_path_factory, kind, data):
     file = tmp_path_factory.getbasetemp() / f"damaged.{kind}"

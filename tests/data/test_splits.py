@@ -25,7 +25,7 @@ def parts(samples):
     return [sample.split for sample in samples]
 
 
-@settings(max_examples=100, deadline=None, derandomize=True)
+@settings(max_examples=100)
 @given(
     rows=st.lists(st.tuples(st.integers(0, 15), st.sampled_from("abc")), min_size=1, max_size=60),
     seed=st.integers(0, 99),
@@ -40,7 +40,7 @@ def test_no_group_crosses_and_order_does_not_matter(rows, seed, random):
     assert split_samples(random.sample(samples, len(samples)), seed, "refuse", {"p0"})[0] == dealt
 
 
-@settings(max_examples=50, deadline=None, derandomize=True)
+@settings(max_examples=50)
 @given(st.lists(st.lists(st.integers(1, 30), min_size=3, max_size=6), min_size=2, max_size=4))
 def test_three_groups_of_a_class_reach_every_part(classes):
     rows = [
