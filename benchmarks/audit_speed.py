@@ -20,9 +20,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.search_speed import RESULTS
 from oncotune.data.phantoms import CLASSES, draw_phantom
 
+RESULTS = Path(__file__).parent / "results"
 COPY_EVERY = 20
 
 

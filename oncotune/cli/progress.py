@@ -1,5 +1,6 @@
 """Work in progress: live in a terminal, and plain lines in a pipe."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,10 +20,10 @@ SECONDS_BETWEEN_LINES = 5
 
 
 def announce_findings(console: Console, study: Study) -> None:
-    """The first line of each, so that nothing about the data passes in silence."""
+    """Each without its list of files, so that nothing about the data passes in silence."""
     audit = study.audit()
     for finding in audit["findings"]:
-        headline = finding["message"].splitlines()[0].rstrip(":")
+        headline = re.sub(r":\n(  .*\n)+", ". ", finding["message"])
         console.print(views.finding(finding["level"], headline), crop=False)
     console.out(
         f"Audited {audit['images']:,} images in {audit['groups']:,} groups. "

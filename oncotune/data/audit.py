@@ -18,6 +18,8 @@ from oncotune.data.survey import Progress, Survey, survey_files
 from oncotune.errors import UserError, some
 
 FORMAT = 1
+MOST_THREADS = 8
+"""Each may hold one mammogram at full size."""
 
 
 @dataclass(frozen=True)
@@ -144,6 +146,7 @@ def run_audit(
     progress: Progress = lambda done, total: None,
 ) -> Audit:
     """With a `side`, the survey also holds each image at that size, ready for training."""
+    threads = min(threads, MOST_THREADS)
     images = [sample.image for sample in inventory.samples]
     masks = dict.fromkeys(mask for sample in inventory.samples for mask in sample.masks)
     survey = survey_files(images, masks, side, threads, progress)

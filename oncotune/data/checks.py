@@ -104,10 +104,10 @@ def check_shortcuts(samples: Sequence[Sample], survey: Survey) -> Iterator[Findi
     scans = [survey.scans[sample.image] for sample in chosen]
     labels = np.array([sample.label for sample in chosen])
     width, height = np.array([scan[:2] for scan in scans]).T
-    edges = np.linspace(0, 1, min(SIZE_BINS, len(chosen) // FEWEST_TO_TELL) + 1)[1:-1]
+    bins = max(1, min(SIZE_BINS, len(chosen) // FEWEST_TO_TELL))
+    edges = np.arange(1, bins) * len(chosen) // bins
     binned = [
-        np.digitize(side, np.quantile(side, edges)).tolist()
-        for side in (width, height, width / height)
+        np.digitize(side, np.sort(side)[edges]).tolist() for side in (width, height, width / height)
     ]
     traits: dict[str, list[Sequence[Hashable]]] = {
         "size": [[scan[:2] for scan in scans], *binned],

@@ -18,8 +18,6 @@ from oncotune.data.likeness import THUMBNAIL, to_thumbnail
 from oncotune.data.masks import measure_mask
 
 FILES_PER_BATCH = 512
-MOST_THREADS = 8
-"""Each may hold one mammogram at full size."""
 
 Progress = Callable[[int, int], None]
 """Told how much is done, and of how much."""
@@ -133,7 +131,7 @@ def survey_files(
         except UnreadableError as error:
             survey.faults[path] = error.reason
 
-    with ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         finished = (result for batch in batches(jobs) for result in pool.map(read, batch))
         for done, _ in enumerate(finished, 1):
             progress(done, len(jobs))

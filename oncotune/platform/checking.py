@@ -1,10 +1,10 @@
 """The audit as a verb. It imports nothing that trains, so that a repeated check is instant."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from joblib import cpu_count
 from pydantic import Field
 
 from oncotune.data.audit import run_audit, take_inventory
@@ -43,7 +43,8 @@ def check(
         to_settings(given | {"task": "classify"})
     settings = validated(AuditSettings, own)
     inventory = take_inventory(settings.data, settings.task)
-    audit = run_audit(inventory, seed=settings.seed, threads=cpu_count(), progress=progress)
+    cores = os.cpu_count() or 1  # Importing joblib for its exact count would cost more.
+    audit = run_audit(inventory, seed=settings.seed, threads=cores, progress=progress)
     file = Path(manifest).expanduser().resolve() if manifest else None
     if file:
         write_manifest(audit, file)
