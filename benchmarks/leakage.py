@@ -1,9 +1,9 @@
 """What leakage is worth: one search under a plain random split, and under Oncotune's.
 
-    python -m benchmarks.leakage BUSI_FOLDER --seeds 0 1 2 3 4
+    python -m benchmarks.leakage BUSI_FOLDER --seeds 0 1 2 -- --trials 3
 
-The random split is stratified and 60/20/20, like ours, but deals images instead of groups. Each
-search is saved when it ends, so the seeds can be run a few at a time.
+What follows `--` is given to each search. The random split is stratified and 60/20/20, like ours,
+but deals images instead of groups. Each search is saved, so seeds can be run a few at a time.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.search_speed import RESULTS
+from benchmarks.audit_speed import RESULTS
 from oncotune.data.audit import run_audit, take_inventory
 from oncotune.data.manifest import to_csv
 from oncotune.data.sample import Split
@@ -25,7 +25,7 @@ from oncotune.data.settings import Data
 from oncotune.data.splits import SHARES, deal
 
 
-def search(data: Path, arm: str, seed: int, trials: int, scratch: Path) -> dict:
+def search(data: Path, arm: str, seed: int, options: list[str], scratch: Path) -> dict:
     audit = run_audit(take_inventory(Data(path=data)), seed=seed)
     if arm == "random":
         groups = {sample.name: sample.group for sample in audit.samples}
@@ -36,18 +36,18 @@ def search(data: Path, arm: str, seed: int, trials: int, scratch: Path) -> dict:
     manifest = scratch / "manifest.csv"
     manifest.write_bytes(to_csv(audit, scratch))
     command = ["oncotune", "search", manifest, "--out", scratch / "study", "--json"]
-    options = ["--trials", str(trials), "--seed", str(seed), "--set", "data.leaks=keep"]
+    options = [*options, "--seed", str(seed), "--set", "data.leaks=keep"]
     printed = subprocess.check_output([sys.executable, "-m", *command, *options])
     test = json.loads(printed)["test"]
     return {"auc": test["auc"], "accuracy": test["accuracy"], "leaked": sum(seen) / len(seen)}
 
 
-def saved_or_run(data: Path, arm: str, seed: int, trials: int) -> dict:
-    place = hashlib.sha256(bytes(data)).hexdigest()[:8]
-    file = RESULTS / f"leakage-{place}" / f"{arm}-{seed}-{trials}.json"
+def saved_or_run(data: Path, arm: str, seed: int, options: list[str]) -> dict:
+    place = hashlib.sha256(f"{data} {options}".encode()).hexdigest()[:8]
+    file = RESULTS / f"leakage-{place}" / f"{arm}-{seed}.json"
     if not file.exists():
         with tempfile.TemporaryDirectory() as scratch:
-            result = search(data, arm, seed, trials, Path(scratch))
+            result = search(data, arm, seed, options, Path(scratch))
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(result))
     return {"arm": arm, "seed": seed} | json.loads(file.read_text())
@@ -57,10 +57,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
-    parser.add_argument("--trials", type=int, default=3)
-    given = parser.parse_args()
+    parser.add_argument("options", nargs="*", default=["--trials", "3"])
+    given = parser.parse_intermixed_args()
     table = pd.DataFrame(
-        saved_or_run(given.data.absolute(), arm, seed, given.trials)
+        saved_or_run(given.data.absolute(), arm, seed, given.options)
         for seed in given.seeds
         for arm in ("random", "grouped")
     )

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 
 import oncotune
+from oncotune.errors import some
 
 LAUNCHED = time.monotonic()
 
@@ -102,7 +103,7 @@ def check(
         )
     show(audit, as_json, "audit")
     if errors := [f["message"] for f in audit["findings"] if f["level"] == "error"]:
-        raise oncotune.UserError("\n".join(errors))
+        raise oncotune.UserError(some(errors, most=8, separator="\n"))
 
 
 @app.command()

@@ -36,7 +36,7 @@ def write_manifest(audit: Audit, file: Path) -> None:
     content = to_csv(audit, file.parent)
     try:
         if file.exists():
-            old = file.read_bytes() if file.stat().st_size <= MOST_BYTES else b""
+            old = file.read_bytes() if file.is_file() and file.stat().st_size <= MOST_BYTES else b""
             if old == content:
                 return
             if any(map(file.samefile, audit.inventory.tables)):

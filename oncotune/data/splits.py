@@ -78,7 +78,10 @@ def settle_leaks(samples: Sequence[Sample], policy: str) -> tuple[list[Sample], 
             f"with published figures, {option('leaks', 'keep')} keeps the leak and says so.",
         ),
         "keep": (Level.WARNING, f"The leak is kept. {option('leaks', 'move')} would repair it."),
-        "move": (Level.WARNING, "Each group was moved out of the held-out side, which ends the leak."),
+        "move": (
+            Level.WARNING,
+            "Each group was moved out of the held-out side, which ends the leak.",
+        ),
     }[policy]
     if policy == "move":
         homes = {

@@ -116,8 +116,13 @@ class Tree:
         literal = self.literal(written)
         if is_file(literal) or archive_of(literal):
             return literal
-        text = fold(written.replace("\\", "/"))
-        *folders, name = [part for part in PurePosixPath(text).parts if part != ".."] or [""]
+        text = written.replace("\\", "/")
+        parts = text.split("/")
+        # A path from another machine often ends in one that is right here.
+        endings = (self.literal("/".join(parts[start:])) for start in range(1, len(parts) - 1))
+        if moved := next(filter(is_file, endings), None):
+            return moved
+        *folders, name = [part for part in PurePosixPath(fold(text)).parts if part != ".."] or [""]
         shared = {}
         for file in self._by_name.get(name, ()):
             own = [fold(folder) for folder in self.folders(file)]

@@ -147,3 +147,19 @@ def test_what_is_not_a_dataset_is_explained(tmp_path, name, cause):
 def test_a_column_cannot_be_chosen_without_a_table(tmp_path):
     with pytest.raises(UserError, match="no label column to choose"):
         listed(class_folders(tmp_path), columns={"label": "Diagnosis"})
+
+
+def test_a_name_that_spells_out_the_patient_gives_it(tmp_path):
+    for name in ("benign/Patient_07_left", "malignant/patient_07_right", "benign/outpatient3"):
+        save(tmp_path / f"{name}.png")
+    assert list(column(listed(tmp_path), "group").values()) == ["Patient_07", None, "Patient_07"]
+
+
+def test_a_path_through_a_link_or_a_parent_gives_the_same_names(tmp_path):
+    root = class_folders(tmp_path / "deep" / "data")
+    write_table(root / "t.csv", [["image", "label"], ["benign/b0.png", "a"], ["m0", "b"]])
+    (tmp_path / "link").symlink_to(root)
+    for path in (tmp_path / "link", root / "benign" / ".." / "t.csv"):
+        inventory = listed(path)
+        assert list(column(inventory, "label")) == ["benign/b0.png", "malignant/m0.png"]
+        assert len(inventory.findings[0].files) == 8

@@ -37,23 +37,24 @@ def open_source(data: Data, task: TaskName | None) -> Source:
     if data.path.is_dir():
         if data.root:
             raise UserError("data.root goes with a table. Give the table's file, or remove it.")
-        return Source(Tree(data.path), None, data.columns, task)
+        return Source(Tree(data.path.resolve()), None, data.columns, task)
     if data.path.suffix.lower() in ARCHIVES:
         raise UserError(f"{data.path} is an archive. Unpack it, and give the folder.")
     if data.path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise UserError(f"{data.path} is in a format that is not read. Save it as XLSX or CSV.")
     if is_image(data.path):
         raise UserError(f"{data.path} is one image. Give a folder of class folders, or a table.")
-    return Source(Tree(data.root or data.path.parent), data.path, data.columns, task)
+    file = data.path.parent.resolve() / data.path.name
+    return Source(Tree((data.root or file.parent).resolve()), file, data.columns, task)
 
 
-def with_patient(sample: Sample, from_folder: bool) -> Sample:
+def with_patient(sample: Sample, stated: bool, declined: bool) -> Sample:
     """A public set's file names give its patients away, however it has been rearranged since."""
-    if sample.group and not from_folder:
+    if sample.group and stated:
         return sample
     stem = sample.image.stem
     published = next(filter(None, (naming.patient(stem) for naming in NAMINGS)), None)
-    spelt_out = PATIENT_IN_NAME.search(stem)
+    spelt_out = None if declined else PATIENT_IN_NAME.search(sample.name)
     return replace(sample, group=published or sample.group or (spelt_out[0] if spelt_out else None))
 
 
@@ -97,7 +98,8 @@ def list_dataset(source: Source) -> Listing:
                 f"{source.tree.root} is read as {listing.layout}, which has no {role} column to "
                 f"choose. Leave out {option(f'columns.{role}', heading)}, or give a table's file."
             )
-    samples = [with_patient(sample, listing.layout == "folders") for sample in listing.samples]
+    declined = source.columns.group == DECLINED
+    samples = [with_patient(sample, bool(listing.tables), declined) for sample in listing.samples]
     if source.columns.split == DECLINED:
         samples = [replace(sample, split=None) for sample in samples]
     if source.columns.mask == DECLINED:

@@ -50,17 +50,18 @@ def pair_masks(tree: Tree) -> dict[Path, list[Path]]:
     """A mask goes to the one image of its name that lies in the same class, patient and split."""
     by_stem = gather(tree.scans, lambda image: fold(image.stem))
     places = {image: place_of(tree, image) for image in tree.scans}
+    by_place = gather(tree.scans, lambda image: (places[image], fold(image.stem)))
     telling = {fold(folder) for place in set(places.values()) for folder in place.folders}
     paired = defaultdict(list)
     for mask in sorted(tree.masks, key=str):
         marked = MASK_STEM.fullmatch(mask.stem)
-        stem = marked[1] or marked[2] if marked else mask.stem
-        split, folders = place_of(tree, mask)
-        needed = telling.intersection(map(fold, folders))
-        owners = [
+        stem = fold(marked[1] or marked[2] if marked else mask.stem)
+        place = place_of(tree, mask)
+        needed = telling.intersection(map(fold, place.folders))
+        owners = by_place.get((place, stem)) or [
             image
-            for image in by_stem.get(fold(stem), ())
-            if split in (None, places[image].split)
+            for image in by_stem.get(stem, ())
+            if place.split in (None, places[image].split)
             and needed <= set(map(fold, places[image].folders))
         ]
         beside = [image for image in owners if image.parent == mask.parent]
