@@ -4,21 +4,19 @@ Symbols: x (points, columns) inputs, y (points,) standardised scores, K their co
 r scaled distances. Columns that encode one parameter share a length scale.
 """
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, optimize, special
 from scipy.spatial.distance import cdist
 
-X = lambda name, default: float(os.environ.get(name, default))
 ROOT_5 = np.sqrt(5)
 # Means and spreads of the normal priors on logarithms.
-LENGTH_PRIOR = X("LP", -1.0), X("LS", 1.0)
+LENGTH_PRIOR = -0.5, 1.0
 SIGNAL_PRIOR = 0.0, 1.0
-NOISE_PRIOR = X("NP", -6.0), 2.0
+NOISE_PRIOR = -8.0, 2.0
 LEAST_NOISE = 1e-6
-FITTING_STEPS = int(X("FS", 15))
+FITTING_STEPS = 15
 
 
 def matern(r: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
 """The default mode: between real trials, a swarm flies on a surrogate of the score."""
 
-import os
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -12,12 +12,13 @@ from oncotune.searchers.proposer import History, generator, tried
 from oncotune.searchers.space import Config, Space, identity
 from oncotune.searchers.swarm import Swarm
 
-X = lambda name, default: float(os.environ.get(name, default))
-SCOUTS = int(X("SCOUTS", 5))
-ROUNDS = int(X("ROUNDS", 20))
+if TYPE_CHECKING:
+    from oncotune.searchers.surrogate import Surrogate
+
+SCOUTS = 4
+ROUNDS = 20
 LEADERS = 5
-SCATTER = int(X("SCATTER", 256))
-POP = int(X("POP", 40))
+SCATTER = 256
 
 
 @cache
@@ -29,7 +30,7 @@ def thread_pools() -> ThreadpoolController:
 class GuidedSwarm:
     algorithm: type[Swarm]
     seed: int = 0
-    population: int = POP
+    population: int = 40
 
     def __call__(self, space: Space, history: History) -> Config | None:
         seen, rng, evidence = tried(history), generator(self.seed, history), weigh(history)
@@ -48,15 +49,13 @@ class GuidedSwarm:
 
     def scout(self, space: Space, number: int) -> np.ndarray:
         """A row of a Latin hypercube, so that the first trials cover every parameter's range."""
-        rng, shape = (
-            np.random.default_rng([self.seed, number // SCOUTS]),
-            (len(space.parameters), SCOUTS),
-        )
+        rng = np.random.default_rng([self.seed, number // SCOUTS])
+        shape = len(space.parameters), SCOUTS
         design = (rng.random(shape).argsort() + rng.random(shape)) / SCOUTS
         return design.T[[number % SCOUTS]]
 
-    def fly(self, surrogate, rng: np.random.Generator) -> np.ndarray:
-        """Where the agents end, most promising first. They start at the best trials, or at random."""
+    def fly(self, surrogate: "Surrogate", rng: np.random.Generator) -> np.ndarray:
+        """Where the agents end, most promising first. A few start at the best trials."""
         low, high = surrogate.space.bounds
         scatter = rng.uniform(low, high, (SCATTER, len(low)))
         scatter = scatter[np.argsort(-surrogate.promise(scatter))]

@@ -1,6 +1,5 @@
 """A model of the score over a space, which says how promising any point is."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,11 +8,13 @@ from oncotune.searchers.evidence import Evidence
 from oncotune.searchers.gaussian_process import Posterior, fit_kernel, log_expected_improvement
 from oncotune.searchers.space import Choice, Config, Parameter, Space
 
-X = lambda name, default: float(os.environ.get(name, default))
 # Fitting costs the cube of this, so long searches keep their best trials and a sample of the rest.
 MOST_TRIALS = 160
 MOST_RUNNING = 256
-WARP, MEAN, Q = X("WARP", 1), X("MEAN", 0), X("Q", 0.5)
+# Shortfalls beyond this share of the median one are compressed.
+COMPRESSED_FROM = 0.5
+# Untried places are expected to score this many deviations above the mean, which draws a look.
+OPTIMISM = 0.5
 
 
 def columns(parameter: Parameter, positions: np.ndarray) -> np.ndarray:
@@ -28,7 +29,8 @@ def columns(parameter: Parameter, positions: np.ndarray) -> np.ndarray:
 
 def describe(space: Space, points: np.ndarray) -> list[np.ndarray]:
     """Each parameter's columns. One that does not apply sits at its middle, and has no effect."""
-    blocks, chosen = [], {}
+    blocks = []
+    chosen: dict[str, tuple[np.ndarray, np.ndarray, Sequence]] = {}
     for (name, parameter), positions in zip(space.parameters.items(), points.T, strict=True):
         block, active = columns(parameter, positions), np.ones(len(points), bool)
         for parent, values in parameter.when.items():
@@ -48,8 +50,8 @@ def warp(scores: np.ndarray) -> np.ndarray:
     behind = shortfall[shortfall > 0]
     if not behind.size:
         return shortfall
-    warped = -np.log1p(shortfall / (WARP * np.quantile(behind, Q)))
-    return (warped - warped.mean()) / warped.std() + MEAN
+    warped = -np.log1p(shortfall / (COMPRESSED_FROM * np.median(behind)))
+    return (warped - warped.mean()) / warped.std() - OPTIMISM
 
 
 def thin(evidence: list[Evidence], rng: np.random.Generator) -> list[Evidence]:

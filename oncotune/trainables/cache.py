@@ -15,6 +15,8 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
+from oncotune.files import cache_folder, make_private, sweep
+
 LIBRARIES = ("torch", "timm", "kornia")
 SWEEPS_PER_FILL = 16
 
@@ -27,9 +29,8 @@ class Result(NamedTuple):
 Job = tuple[str, Callable[[], Result]]
 
 
-def cache_folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(home, "oncotune", "stages").absolute()
+def stages_folder() -> Path:
+    return cache_folder("stages")
 
 
 @cache
@@ -49,7 +50,7 @@ class StageCache:
         """Each job's result, computed only if no process has it or is computing it."""
         if not self.limit:
             return [compute() for _, compute in jobs]
-        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_private(stages_folder())
         # Jobs that another worker holds are passed over at first, so the two share the work.
         first_pass = [self._result(job, wait=False) for job in jobs]
         return [
@@ -59,7 +60,7 @@ class StageCache:
 
     def _result(self, job: Job, wait: bool) -> Result | None:
         key, compute = job
-        file = cache_folder() / hashlib.sha256(code_version() + key.encode()).hexdigest()
+        file = stages_folder() / hashlib.sha256(code_version() + key.encode()).hexdigest()
         if stored := self._read(file):
             return stored
         # The draft is also the lock, which the system releases if its holder dies.
@@ -79,7 +80,8 @@ class StageCache:
                 draft.replace(file)
         self._unswept += len(content)
         if self._unswept > self.limit / SWEEPS_PER_FILL:
-            self._sweep()
+            self._unswept = 0
+            sweep(file.parent, self.limit)
         return result
 
     def _read(self, file: Path) -> Result | None:
@@ -89,15 +91,3 @@ class StageCache:
         except (OSError, SafetensorError):
             return None
         return Result(stored["array"], float(stored["seconds"][0]))
-
-    def _sweep(self) -> None:
-        self._unswept = 0
-        files = []
-        for file in cache_folder().iterdir():
-            with suppress(FileNotFoundError):
-                files.append((file.stat(), file))
-        kept = 0
-        for stat, file in sorted(files, key=lambda pair: -pair[0].st_mtime):
-            kept += stat.st_size
-            if kept > self.limit:
-                file.unlink(missing_ok=True)

@@ -60,10 +60,8 @@ class Runner:
         loss = self.learner.step(train, problem.train.labels)
         if not math.isfinite(loss):
             return {"diverged": True}
-        validation, trained = (
-            Inputs(problem.validation, self.chains, problem.cache),
-            time.perf_counter(),
-        )
+        validation = Inputs(problem.validation, self.chains, problem.cache)
+        trained = time.perf_counter()
         probabilities = self.learner.predict(validation)
         uncached = time.perf_counter() - trained - validation.waited + sum(validation.cost.values())
         if not np.isfinite(probabilities).all():

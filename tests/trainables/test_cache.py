@@ -4,7 +4,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from oncotune.trainables.cache import StageCache, cache_folder
+from oncotune.trainables.cache import StageCache, stages_folder
 from oncotune.trainables.stages import CHUNK, Images, Inputs
 
 computed = []
@@ -47,13 +47,13 @@ def test_it_is_private_and_bounded(tmp_path):
     cache = StageCache(30_000)
     for factor in range(20):
         scaled(factor, cache)
-    assert cache_folder().is_relative_to(tmp_path) and cache_folder().stat().st_mode & 0o077 == 0
-    assert 0 < sum(file.stat().st_size for file in cache_folder().iterdir()) <= 30_000
+    assert stages_folder().is_relative_to(tmp_path) and stages_folder().stat().st_mode & 0o077 == 0
+    assert 0 < sum(file.stat().st_size for file in stages_folder().iterdir()) <= 30_000
 
 
 def test_a_damaged_entry_is_computed_again():
     scaled(2, StageCache(1e9))
-    entry = next(cache_folder().iterdir())
+    entry = next(stages_folder().iterdir())
     entry.write_bytes(entry.read_bytes()[:100])
     scaled(2, StageCache(1e9))
     assert len(computed) == 4

@@ -125,9 +125,7 @@ class FineTuning:
         state: dict[int, dict[str, Tensor]] = defaultdict(dict)
         for key, moment in moments.items():
             number, name = key.split()
-            if (
-                moment.ndim
-            ):  # Fused optimizers need a moment laid out in memory as its parameter is.
+            if moment.ndim:  # Fused optimizers need it laid out in memory as its parameter is.
                 moment = torch.empty_like(parameters[int(number)]).copy_(moment)
             state[int(number)][name] = moment
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
