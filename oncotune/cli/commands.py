@@ -28,6 +28,8 @@ app = typer.Typer(
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder.")]
 Dataset = Annotated[Path, typer.Argument(help="A folder, a table, an .npz or a study file (YAML).")]
 Out = Annotated[Path, typer.Option(help="The study's folder. Name it again to resume or extend.")]
+Task = Annotated[str | None, typer.Option(help="classify or segment.")]
+System = Annotated[str | None, typer.Option(help="How to train. [default: transfer or segmenter]")]
 Searcher = Annotated[str | None, typer.Option(help="aquila, bdhoa, chicken, optuna or random.")]
 Trials = Annotated[int | None, typer.Option(help="Finished trials, in total.")]
 Time = Annotated[str | None, typer.Option(help="Time in total, like 90s or 1h. [default: 10m]")]
@@ -69,7 +71,11 @@ def run(verb: Callable[..., Any], sets: list[str] | None, as_json: bool, **optio
 
 @app.command()
 def demo(
-    out: Out = Path("studies/demo"),
+    out: Annotated[
+        Path | None, typer.Option(help="The study's folder. [default: studies/demo]")
+    ] = None,
+    task: Task = None,
+    system: System = None,
     searcher: Searcher = None,
     trials: Trials = None,
     time: Time = None,
@@ -79,7 +85,7 @@ def demo(
 ) -> None:
     """Search generated phantoms, end to end."""
     options = {"out": out, "searcher": searcher, "trials": trials, "time": time, "seed": seed}
-    run(oncotune.demo, sets, as_json, **options)
+    run(oncotune.demo, sets, as_json, task=task, system=system, **options)
 
 
 @app.command()
@@ -88,7 +94,7 @@ def check(
     manifest: Annotated[
         Path | None, typer.Option(help="Write image,label,mask,group,split to this CSV file.")
     ] = None,
-    task: Annotated[str | None, typer.Option(help="classify or segment.")] = None,
+    task: Task = None,
     seed: Annotated[int | None, typer.Option(help="Seeds the split.")] = None,
     sets: Assignments = None,
     as_json: AsJson = False,
@@ -110,8 +116,8 @@ def check(
 def search(
     data: Dataset,
     out: Out,
-    task: Annotated[str | None, typer.Option(help="classify.")] = None,
-    system: Annotated[str | None, typer.Option(help="How to train. [default: transfer]")] = None,
+    task: Task = None,
+    system: System = None,
     searcher: Searcher = None,
     trials: Trials = None,
     time: Time = None,

@@ -102,15 +102,28 @@ def status(study: Result) -> Group:
     return Group(trial_table(shown, metric), "", *lines, *caveats(study))
 
 
+def score_table(winner: Result) -> Table:
+    parts = {"validation": "validation", "test": "test", "empty_mask": "empty mask"}
+    parts = {key: heading for key, heading in parts.items() if key in winner}
+    scores = plain_table("metric", *parts.values(), "95% interval of the test score")
+    for name in winner["validation"]:
+        values = [winner[part].get(name) for part in parts]
+        interval = " to ".join(f"{end:.3f}" for end in winner["intervals"].get(name, ()))
+        scores.add_row(
+            name, *("" if value is None else f"{value:.4f}" for value in values), interval
+        )
+    return scores
+
+
 def best(winner: Result) -> Group:
     config = plain_table("parameter", "value")
     for name, value in winner["config"].items():
         config.add_row(name, short(value))
-    scores = plain_table("metric", "validation", "test", "95% interval of the test score")
-    for name, value in winner["validation"].items():
-        test = f"{winner['test'][name]:.4f}" if winner["test"] else ""
-        interval = " to ".join(f"{end:.3f}" for end in winner["intervals"].get(name, ()))
-        scores.add_row(name, f"{value:.4f}", test, interval)
+    for name, value in winner["decision"].items():
+        config.add_row(f"decision.{name}", short(value))
+    if winner["task"] == "segment":
+        config.add_row("mask classes", ", ".join(winner["classes"]))
+    scores = score_table(winner)
     note = "Validation scores chose the winner, so they flatter it. Quote the test scores."
     if not winner["test"]:
         note = "The test split is scored when the search ends."

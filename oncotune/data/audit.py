@@ -173,6 +173,7 @@ def run_audit(
         *groups.report_copies(copies),
         *checks.check_masks(samples, survey, inventory.source.tree.name, mask_level),
         *checks.check_lesions(samples, survey),
+        *(checks.check_unmarked(samples) if inventory.segments else ()),
         *checks.check_blanks(samples, survey),
         *checks.check_balance(samples),
         *checks.check_shortcuts(samples, survey),

@@ -67,6 +67,19 @@ def check_lesions(samples: Sequence[Sample], survey: Survey) -> Iterator[Finding
             yield Finding(Level.WARNING, "masks", message, names)
 
 
+def check_unmarked(samples: Sequence[Sample]) -> Iterator[Finding]:
+    """Segmenting takes an image without a mask for normal, which is wrong if it was overlooked."""
+    for label, own in sorted(gather(samples, lambda sample: sample.label).items()):
+        names = [sample.name for sample in own if not sample.masks]
+        if 0 < len(names) < len(own):
+            message = (
+                f"{len(names):,} of {count(len(own), 'image')} labelled {label!r} have no mask: "
+                f"{some(names, 3)}. Give each a mask, or remove it. If they have no lesion, give "
+                "them an empty mask, or a class of their own such as 'normal'."
+            )
+            yield Finding(Level.ERROR, "masks", message, names)
+
+
 def check_blanks(samples: Sequence[Sample], survey: Survey) -> Iterator[Finding]:
     if names := [sample.name for sample in samples if not survey.thumbnails[sample.image].any()]:
         message = f"Nothing shows in {some(names)}. Export each again, or remove it."

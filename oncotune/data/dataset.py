@@ -1,39 +1,69 @@
 """An audited dataset, decoded for training."""
 
+import hashlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from oncotune.data.audit import Audit
+from oncotune.data.audit import MOST_THREADS, Audit
 from oncotune.data.images import stack
+from oncotune.data.regions import mask_classes, read_regions
 from oncotune.data.sample import Sample, Split
+from oncotune.errors import UserError
 
 
 @dataclass(frozen=True)
 class Dataset:
     samples: Sequence[Sample]
+    classes: tuple[str, ...]
     pixels: dict[Split, np.ndarray]
     """uint8, shaped (images, side, side, 1 or 3). Three channels if any image has colour."""
-
-    @cached_property
-    def classes(self) -> tuple[str, ...]:
-        return tuple(sorted({sample.label for sample in self.samples}))
+    labels: dict[Split, np.ndarray]
+    """Each image's class number or, for segmenting, its mask at the side of the pixels."""
+    shapes: dict[Path, tuple[int, int]]
+    """Each image's own height and width."""
 
     def part(self, split: Split) -> list[Sample]:
         return [sample for sample in self.samples if sample.split == split]
 
-    def labels(self, split: Split) -> np.ndarray:
-        return np.array([self.classes.index(sample.label) for sample in self.part(split)])
+    def own_mask(self, sample: Sample) -> np.ndarray:
+        """At the image's own size."""
+        return read_regions(sample.masks, self.shapes[sample.image]).as_classes(self.classes)
+
+    @property
+    def label_digest(self) -> str:
+        digest = hashlib.sha256()
+        for labels in self.labels.values():
+            digest.update(labels.data)
+        return digest.hexdigest()[:16]
 
 
-def to_dataset(audit: Audit) -> Dataset:
+def to_dataset(audit: Audit, threads: int = 1) -> Dataset:
     """Takes the pixels out of an audit that was given a `side`, so that they are held only once."""
-    squares = audit.survey.squares
-    channels = max(square.shape[2] for square in squares.values())
+    samples, squares = audit.samples, audit.survey.squares
+    shapes = {path: (scan.height, scan.width) for path, scan in audit.survey.scans.items()}
+    side, _, channels = max(square.shape for square in squares.values())
     pixels = {
-        split: stack([squares.pop(s.image) for s in audit.samples if s.split == split], channels)
+        split: stack([squares.pop(s.image) for s in samples if s.split == split], channels)
         for split in Split
     }
-    return Dataset(audit.samples, pixels)
+    if audit.inventory.segments:
+        with ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
+            masks = list(
+                pool.map(lambda s: read_regions(s.masks, shapes[s.image]).shrink(side), samples)
+            )
+        classes = mask_classes(masks, audit.inventory.data.mask_classes)
+        every = np.stack([mask.as_classes(classes) for mask in masks])
+    else:
+        classes = tuple(sorted({sample.label for sample in samples}))
+        every = np.array([classes.index(sample.label) for sample in samples])
+    labels = {split: every[[s.split == split for s in samples]] for split in Split}
+    if bare := [split for split in Split if audit.inventory.segments and not labels[split].any()]:
+        raise UserError(
+            f"No {' or '.join(bare)} image has a lesion in its mask, so Dice is undefined. "
+            "Add images with lesions, or give a split that has some in every part."
+        )
+    return Dataset(samples, classes, pixels, labels, shapes)

@@ -40,6 +40,11 @@ def background_limit(histogram: np.ndarray) -> int:
     return int(halfway if len(used) > MOST_CLASSES or ringing else used[0])
 
 
+def lesion_of(image: Image.Image) -> np.ndarray:
+    tones = tones_of(image)
+    return np.asarray(tones) > background_limit(np.array(tones.histogram()))
+
+
 def measure_mask(image: Image.Image) -> tuple[float, bool]:
     """The share of the image that is lesion, and whether it looks like a mask at all."""
     histogram = np.array(tones_of(image).histogram()) / (image.width * image.height)
@@ -56,11 +61,10 @@ def read_mask(*paths: str | PathLike[str], shape: tuple[int, int] | None = None)
     """
     union = None if shape is None else np.zeros(shape, bool)
     for path in paths:
-        tones = tones_of(decode(Path(path)).image)
-        lesion = np.asarray(tones) > background_limit(np.array(tones.histogram()))
+        lesion = lesion_of(image := decode(Path(path)).image)
         if union is not None and union.shape != lesion.shape:
             raise UserError(
-                f"The mask {path} is {tones.width} x {tones.height}, not {union.shape[1]} x "
+                f"The mask {path} is {image.width} x {image.height}, not {union.shape[1]} x "
                 f"{union.shape[0]}. Save it at its image's size."
             )
         union = lesion if union is None else union | lesion

@@ -53,5 +53,7 @@ class Data(Section):
     columns: Columns = Columns()
     labels: Annotated[dict[str, str] | list[str], BeforeValidator(to_labels)] = Field({})
     """The labels to keep, or a new class (or `drop`) for some of them."""
+    mask_classes: Literal["auto", "keep", "merge"] = "auto"
+    """Whether masks' different tones or colours are classes."""
     leaks: Literal["refuse", "move", "keep"] = "refuse"
     unreadable: Literal["refuse", "skip"] = "refuse"

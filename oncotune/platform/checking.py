@@ -40,7 +40,8 @@ def check(
     given = gather(Path(data), {**(overrides or {}), **options})
     own = {key: value for key, value in given.items() if key in AuditSettings.model_fields}
     if own != given:  # The rest do not change the audit, but a misspelt one must not pass.
-        to_settings(given | {"task": "classify"})
+        task_of_system = to_settings(given).task
+        own |= {"task": task_of_system} if "system" in given else {}
     settings = validated(AuditSettings, own)
     inventory = take_inventory(settings.data, settings.task)
     cores = os.cpu_count() or 1  # Importing joblib for its exact count would cost more.

@@ -39,6 +39,7 @@ class Conductor:
     opening: Sequence[Config]
     proposer: Proposer
     test_images: int
+    comparing_seconds: float = 0
 
     def __post_init__(self) -> None:
         self.trials = self.recorder.study.trials
@@ -111,7 +112,8 @@ class Conductor:
         leading = self.recorder.study.ranking()[:LEADERS]
         latency = max((trial.best_step["latency"] for trial in leading), default=0.0)
         speed_up = 1 if self.hardware.gpus else math.sqrt(self.hardware.workers)
-        self.closing_seconds = CLOSING_SECONDS + latency * self.test_images / speed_up
+        scoring = latency * self.test_images + self.comparing_seconds
+        self.closing_seconds = CLOSING_SECONDS + scoring / speed_up
 
     def _next_config(self) -> Config | None:
         seen = tried(self.history)

@@ -8,14 +8,13 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-import numpy as np
-
 from oncotune.data.audit import run_audit, take_inventory
 from oncotune.data.dataset import Dataset, to_dataset
 from oncotune.data.sample import Split
 from oncotune.errors import SearchError, UserError
 from oncotune.platform.conductor import Conductor
 from oncotune.platform.embedded import private_ray
+from oncotune.platform.final_score import comparing_seconds, images_of, score_winner
 from oncotune.platform.journal import FORMAT
 from oncotune.platform.overrides import change_space
 from oncotune.platform.recorder import recording, refuse_changes, stored_header
@@ -26,9 +25,7 @@ from oncotune.searchers.catalogue import make_proposer
 from oncotune.searchers.space import Config, Space
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.hardware import Hardware, collection_paused, detect_hardware
-from oncotune.trainables.metrics import classification_metrics, intervals
-from oncotune.trainables.runner import Problem, predict
-from oncotune.trainables.stages import Images
+from oncotune.trainables.runner import Problem
 from oncotune.trainables.system import Task
 from oncotune.trainables.systems import SYSTEMS
 
@@ -61,7 +58,7 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
     system, hardware = SYSTEMS[settings.system], detect_hardware(settings.workers)
     proposer = make_proposer(settings.searcher, settings.seed, settings.swarm)
     inventory = take_inventory(settings.data, settings.task)
-    task = Task(inventory.classes, len(inventory.samples), settings.metric)
+    task = Task(inventory.classes, len(inventory.samples), settings.metric, settings.task)
     if stored := stored_header(folder):
         refuse_changes(folder, stored["settings"], settings.fixed())
         space, opening = Space.from_json(stored["spaces"][settings.system]), stored["opening"]
@@ -72,15 +69,15 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
     audit = run_audit(inventory, seed=settings.seed, side=side, threads=hardware.cores)
     audit.refuse_errors()
     audit = with_stored_split(audit, folder, stored)
-    dataset = to_dataset(audit)
-    task = replace(task, classes=dataset.classes)  # Skipping unreadable images may lose a class.
+    dataset = to_dataset(audit, hardware.cores)
+    task = replace(task, classes=dataset.classes)
     system.fetch(space)
     header = {
         "format": FORMAT,
         "settings": settings.fixed(),
         "spaces": {settings.system: space.to_json()},
         "opening": opening,
-        "data": describe_data(audit, side),
+        "data": describe_data(audit, dataset, side),
     }
     with recording(folder, header, began) as recorder:
         study = recorder.study
@@ -94,6 +91,7 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
             opening=opening,
             proposer=proposer,
             test_images=len(dataset.part(Split.TEST)),
+            comparing_seconds=comparing_seconds(task, dataset),
         )
         if study.state != "finished" or not conductor.is_over():
             with recorder.run({"trials": settings.trials, "seconds": settings.seconds}, hardware):
@@ -105,10 +103,6 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
     if not study.ranking():
         raise SearchError(why_no_model(study))
     return study
-
-
-def images_of(dataset: Dataset, split: Split) -> Images:
-    return Images(dataset.pixels[split], dataset.labels(split))
 
 
 def train(conductor: Conductor, task: Task, dataset: Dataset, on_turn: Callable[[], None]) -> None:
@@ -141,26 +135,6 @@ def import_ahead(conductor: Conductor) -> None:
     with collection_paused():
         import_module("oncotune.platform.tuning")
     conductor.system.warm_up(conductor.hardware.cores)
-
-
-def score_winner(conductor: Conductor, task: Task, dataset: Dataset) -> None:
-    """The only use of the test split. A winner that has been scored is not scored again."""
-    study = conductor.recorder.study
-    winner = next(iter(study.ranking()), None)
-    if winner is None or study.test_of(winner):
-        return
-    step, test = winner.best_step["step"], images_of(dataset, Split.TEST)
-    conductor.system.warm_up(conductor.hardware.cores)
-    weights = study.weights(winner) / str(step)
-    probabilities = predict(conductor.system, winner.config, task, weights, test)
-    groups = np.array([sample.group for sample in dataset.part(Split.TEST)])
-    conductor.recorder.record(
-        "tested",
-        trial=winner.id,
-        step=step,
-        metrics=classification_metrics(test.labels, probabilities),
-        intervals=intervals(test.labels, probabilities, groups, conductor.settings.seed),
-    )
 
 
 def why_no_model(study: Study) -> str:

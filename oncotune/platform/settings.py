@@ -2,15 +2,16 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from oncotune.data.settings import Data
+from oncotune.data.settings import Data, TaskName
+from oncotune.errors import UserError, unknown
 from oncotune.searchers.catalogue import DEFAULT_SEARCHER, SEARCHERS, SwarmSettings
 from oncotune.sections import Section, one_of
-from oncotune.trainables.metrics import OBJECTIVES
-from oncotune.trainables.systems import SYSTEMS
+from oncotune.trainables.scoring.verdicts import OBJECTIVES
+from oncotune.trainables.systems import DEFAULT_SYSTEMS, SYSTEMS
 
 DEFAULT_SECONDS = 600
 UNITS = {
@@ -34,10 +35,10 @@ def to_seconds(duration: Any) -> Any:
 
 class Settings(Section):
     data: Data
-    task: Literal["classify"] = "classify"
+    task: TaskName = "classify"
     system: Annotated[str, one_of("system", SYSTEMS)] = "transfer"
     searcher: Annotated[str, one_of("searcher", SEARCHERS)] = DEFAULT_SEARCHER
-    metric: Annotated[str, one_of("metric", OBJECTIVES)] = "auc"
+    metric: str = "auc"
     seed: int = Field(0, ge=0)
     pruning: bool = True
     space: dict[str, Any] = Field(default_factory=dict)
@@ -47,6 +48,29 @@ class Settings(Section):
     time: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(to_seconds)] = None
     workers: int | None = Field(None, gt=0)
     cache_gigabytes: float = Field(8, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def suit_the_task(cls, given: Any) -> Any:
+        """A system implies its task, and a task has its own default system and metric."""
+        system = SYSTEMS.get(str(given.get("system")))
+        task = str(given.get("task", system.task if system else "classify"))
+        if task not in DEFAULT_SYSTEMS:
+            raise unknown("task", task, DEFAULT_SYSTEMS)
+        return {
+            "task": task,
+            "system": DEFAULT_SYSTEMS[task],
+            "metric": OBJECTIVES[task][0],
+        } | given
+
+    @model_validator(mode="after")
+    def refuse_another_task(self) -> Self:
+        if SYSTEMS[self.system].task != self.task:
+            able = ", ".join(name for name, system in SYSTEMS.items() if system.task == self.task)
+            raise UserError(f"The system {self.system} cannot {self.task}. Use one of: {able}.")
+        if self.metric not in OBJECTIVES[self.task]:
+            raise unknown("metric", self.metric, OBJECTIVES[self.task])
+        return self
 
     @property
     def seconds(self) -> float | None:

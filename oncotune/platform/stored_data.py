@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from oncotune.data.audit import FORMAT, Audit
+from oncotune.data.dataset import Dataset
 from oncotune.data.sample import Split
 from oncotune.files import write_durably
 from oncotune.platform import journal
@@ -26,14 +27,15 @@ def with_stored_split(audit: Audit, folder: Path, stored: Record | None) -> Audi
     return replace(audit, samples=samples)
 
 
-def describe_data(audit: Audit, side: int) -> Record:
+def describe_data(audit: Audit, dataset: Dataset, side: int) -> Record:
     """For the study's header. It holds no file names or ids."""
     images = Counter(sample.split for sample in audit.samples)
     return {
-        "classes": sorted({sample.label for sample in audit.samples}),
+        "classes": dataset.classes,
         "images": {split: images[split] for split in Split},
         "side": side,
         "fingerprint": audit.fingerprint,
+        "labels": dataset.label_digest,
         "leaks": audit.leaks,
         "caveats": audit.caveats,
     }

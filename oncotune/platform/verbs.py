@@ -41,8 +41,9 @@ def search(
     return run_study(checked, Path(out).expanduser().absolute(), began, watch)
 
 
-def demo(out: Location = "studies/demo", **options: Any) -> Study:
+def demo(out: Location | None = None, **options: Any) -> Study:
     """Search generated phantoms. It takes the options of `search`."""
+    out = out or ("studies/demo-segment" if options.get("task") == "segment" else "studies/demo")
     budget = DEMO if options.get("trials") is None and options.get("time") is None else {}
     with tempfile.TemporaryDirectory() as folder:
         return search(write_phantoms(Path(folder)), out, **(options | budget))

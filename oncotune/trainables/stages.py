@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -24,9 +24,13 @@ class Stage(Protocol):
 Chain = tuple[Stage, ...]
 
 
+def chunked(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK)]
+
+
 @dataclass
 class Images:
-    """uint8 pixels shaped (images, side, side, 1 or 3), and each image's class number."""
+    """uint8 pixels shaped (images, side, side, 1 or 3), and each image's class number or mask."""
 
     pixels: np.ndarray
     labels: np.ndarray
@@ -39,7 +43,12 @@ class Images:
 
     @property
     def chunks(self) -> list[np.ndarray]:
-        return [self.pixels[start : start + CHUNK] for start in range(0, len(self.pixels), CHUNK)]
+        return chunked(self.pixels)
+
+    @cached_property
+    def mirrored(self) -> "Images":
+        """For predicting only: the labels stay as they are."""
+        return Images(self.pixels[:, :, ::-1].copy(), self.labels)
 
 
 def run_chain(chain: Chain, batch: np.ndarray) -> Result:

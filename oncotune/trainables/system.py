@@ -1,16 +1,24 @@
 """The seam between a search and any way of training a model."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from oncotune.data.settings import TaskName
 from oncotune.searchers.space import Config, Space
-from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.hardware import Hardware, collection_paused
+from oncotune.trainables.networks.pretrained import timm_name, weights_file
 from oncotune.trainables.stages import Chain, Inputs
+
+CORES_PER_GPU = 100
+START_UP_SECONDS = 10
+UNTIMED_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,14 @@ class Task:
     classes: tuple[str, ...]
     images: int
     metric: str = "auc"
+    name: TaskName = "classify"
+
+
+def seconds_per_image(task: Task, hardware: Hardware, seconds: float) -> float:
+    """A search's budget, as the time of one CPU core for each image."""
+    seconds = UNTIMED_SECONDS if seconds == math.inf else seconds
+    cores = hardware.gpus * CORES_PER_GPU or hardware.cores
+    return (seconds - START_UP_SECONDS) * cores / task.images
 
 
 class Learner(Protocol):
@@ -29,7 +45,7 @@ class Learner(Protocol):
         """Train for one more step, and return the training loss."""
 
     def predict(self, inputs: Inputs) -> np.ndarray:
-        """Probabilities, shaped (images, classes)."""
+        """Probabilities, shaped (images, classes), or (images, classes, side, side) for masks."""
 
     def save(self, folder: Path) -> None:
         """Write what `load` needs in order to predict and to go on training, in inert formats."""
@@ -40,6 +56,9 @@ class Learner(Protocol):
 class System(ABC):
     """A way to train, with its search space. Heavy libraries are imported only when training."""
 
+    task: ClassVar[TaskName] = "classify"
+    heavy_module: ClassVar[str | None] = None
+    """The module whose import brings torch and whatever else training needs."""
     types: ClassVar[Mapping[str, Any]] = {}
     """For each parameter, the pydantic type that a user's values must have."""
     regime_prices: ClassVar[Mapping[str, float]] = {}
@@ -60,13 +79,24 @@ class System(ABC):
         """The configurations to try before the searcher's, in order. The default is among them."""
         return [space.default]
 
+    def backbones(self, space: Space) -> set[str]:
+        """The pretrained networks that the space can ask for."""
+        return set()
+
     def fetch(self, space: Space) -> list[str]:
-        """Download the pretrained weights that the space can ask for, and name them."""
-        return []
+        """Download their weights, and name them."""
+        backbones = sorted(self.backbones(space))
+        for backbone in backbones:
+            weights_file(backbone)
+        return [f"timm/{timm_name(backbone)}" for backbone in backbones]
 
     def resolution(self, space: Space) -> int:
         """The side, in pixels, to which images are decoded."""
         return 224
 
-    def warm_up(self, threads: int) -> None:  # noqa: B027
+    def warm_up(self, threads: int) -> None:
         """Import what training needs, and limit its threads."""
+        if self.heavy_module:
+            with collection_paused():
+                import_module(self.heavy_module)
+            import_module("oncotune.trainables.networks.compute").use_threads(threads)

@@ -15,7 +15,7 @@ class SystemTrainable(tune.Trainable):
     def setup(self, config: dict[str, Any], problem: Problem) -> None:  # type: ignore[override]
         self.problem = problem
         problem.system.warm_up(problem.threads)
-        gc.freeze()  # What was imported lives as long as the worker, so no collection need visit it.
+        gc.freeze()  # Imports live as long as the worker, so no collection need visit them.
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:

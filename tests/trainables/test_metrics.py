@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from oncotune.trainables.metrics import classification_metrics, intervals
+from oncotune.platform.final_score import score_classes
+from oncotune.trainables.scoring.classes import classification_metrics
+from oncotune.trainables.scoring.intervals import intervals
 
 
 @given(st.integers(0, 10**6), st.integers(2, 5), st.integers(0, 60), st.integers(2, 50))
@@ -29,6 +31,7 @@ def test_copies_within_a_group_do_not_narrow_the_interval():
     labels, groups = np.arange(40) % 2, np.arange(40)
     probabilities = np.random.default_rng(0).dirichlet([1, 1], 40)
     rows = groups.repeat(5)
-    once = intervals(labels, probabilities, groups, 0)["auc"]
-    assert intervals(labels[rows], probabilities[rows], rows, 0)["auc"] == pytest.approx(once)
+    once = intervals(score_classes(probabilities, labels)[0], groups, 0)["auc"]
+    copied, _ = score_classes(probabilities[rows], labels[rows])
+    assert intervals(copied, rows, 0)["auc"] == pytest.approx(once)
     assert once[0] < 0.5 < once[1]

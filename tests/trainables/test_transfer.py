@@ -9,7 +9,7 @@ from oncotune.data.phantoms import CLASSES, draw_phantom
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.networks.backbone import pristine
-from oncotune.trainables.runner import Assignment, Problem, Runner, predict
+from oncotune.trainables.runner import Assignment, Problem, Runner, predictor
 from oncotune.trainables.stages import Images
 from oncotune.trainables.system import Task
 from oncotune.trainables.systems import SYSTEMS
@@ -49,7 +49,7 @@ def test_each_regime_learns_and_its_saved_model_scores_the_same(problem, tmp_pat
     reports = [runner.step() for _ in range(runner.learner.steps)]
     step, best = max(enumerate(reports, 1), key=lambda pair: pair[1]["score"])
     assert best["score"] > 0.75
-    probabilities = predict(TRANSFER, config, TASK, tmp_path / str(step), problem.validation)
+    probabilities = predictor(TRANSFER, config, TASK, tmp_path / str(step))(problem.validation)
     truth = probabilities[np.arange(18), problem.validation.labels]
     assert -np.log(truth).mean() == pytest.approx(best["metrics"]["log_loss"])
 
@@ -105,7 +105,9 @@ def test_a_rare_class_is_still_predicted(problem, tmp_path):
     kept = (plenty.labels != 2) | (np.arange(120) < 9)
     problem = replace(problem, train=Images(plenty.pixels[kept], plenty.labels[kept]))
     train(problem, config_of("frozen", l2=10), tmp_path)
-    probabilities = predict(TRANSFER, config_of("frozen"), TASK, tmp_path / "1", problem.validation)
+    probabilities = predictor(TRANSFER, config_of("frozen"), TASK, tmp_path / "1")(
+        problem.validation
+    )
     assert (probabilities.argmax(1)[problem.validation.labels == 2] == 2).mean() > 0.5
 
 

@@ -16,5 +16,11 @@ def to_images(pixels: np.ndarray, size: int) -> Tensor:
     return functional.interpolate(images, size, mode="bilinear", antialias=True)
 
 
+def to_masks(masks: np.ndarray, size: int) -> Tensor:
+    """Class numbers (batch, side, side) to float (batch, 1, size, size)."""
+    numbers = torch.tensor(masks, device=device())[:, None].float()
+    return functional.interpolate(numbers, size, mode="nearest-exact")
+
+
 def to_pixels(images: Tensor) -> np.ndarray:
     return (images.permute(0, 2, 3, 1) * 255).round().byte().cpu().numpy()

@@ -2,7 +2,8 @@
 
 from oncotune.searchers.space import Choice, Config, Range, Space
 from oncotune.trainables.hardware import Hardware
-from oncotune.trainables.system import Task
+from oncotune.trainables.parameters import MOMENTUM
+from oncotune.trainables.system import Task, seconds_per_image
 
 # Seconds that one core of a recent CPU needs for one image's features, at 224 px.
 FEATURE_SECONDS = {"convnext_atto": 0.012, "efficientnet_b0": 0.016, "dinov2_small": 0.09}
@@ -12,9 +13,6 @@ COMMITTEES = (
     "convnext_atto@224+efficientnet_b0@224",
     "convnext_atto@224+efficientnet_b0@224+dinov2_small@224",
 )
-CORES_PER_GPU = 100
-START_UP_SECONDS = 10
-UNTIMED_SECONDS = 600
 FEATURE_SHARE = 0.7
 # Seconds per image, on one core, that a search needs before each regime repays its cost.
 TAIL_WORK, FULL_WORK, WIDE_WORK = 0.15, 0.3, 10
@@ -33,9 +31,7 @@ def feature_seconds(committee: str) -> float:
 
 
 def transfer_space(task: Task, hardware: Hardware, seconds: float) -> Space:
-    seconds = UNTIMED_SECONDS if seconds == float("inf") else seconds
-    cores = hardware.gpus * CORES_PER_GPU or hardware.cores
-    work = (seconds - START_UP_SECONDS) * cores / task.images
+    work = seconds_per_image(task, hardware, seconds)
     committees = [c for c in COMMITTEES if feature_seconds(c) <= FEATURE_SHARE * work]
     committees = committees or ["convnext_atto@128"]
     regimes = ["frozen", *["tail"] * (work >= TAIL_WORK), *["full"] * (work >= FULL_WORK)]
@@ -54,7 +50,7 @@ def transfer_space(task: Task, hardware: Hardware, seconds: float) -> Space:
             "batch_size": Choice([16, 32], 16, tuned),
             "optimizer": Choice(["adamw", "sgd"], "adamw", tuned),
             "learning_rate": Range(1e-5 if wide else 1e-4, 3e-3, True, None, 5e-4, tuned),
-            "momentum": Range(0.8, 0.95, default=0.9, when={"optimizer": ["sgd"]}),
+            "momentum": MOMENTUM,
             "weight_decay": Range(1e-3, 0.3, True, None, 0.05, tuned),
             "dropout": Range(0, 0.5, default=0.1, when=tuned),
             "augmentation": Choice(["light", "strong"], "light", tuned),

@@ -1,7 +1,7 @@
 """What the frozen part of a backbone computes once, for all trials."""
 
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -10,9 +10,8 @@ from torch.nn import functional
 
 from oncotune.trainables.imaging.augmentation import augmentation
 from oncotune.trainables.imaging.batches import to_images, to_pixels
-from oncotune.trainables.networks.backbone import Backbone, pristine
-from oncotune.trainables.networks.compute import device, inference_type, seeded
-from oncotune.trainables.networks.pretrained import revision
+from oncotune.trainables.networks.compute import seeded
+from oncotune.trainables.networks.frozen import Frozen
 
 POOLED_STAGES = 3
 BANDS = 3
@@ -39,21 +38,6 @@ class View:
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         with seeded(zlib.crc32(batch.tobytes(), self.number)):
             return to_pixels(augmentation(self.preset)(to_images(batch, self.size)))
-
-
-@dataclass(frozen=True)
-class Frozen:
-    backbone: str
-    size: int
-    provenance: str = field(init=False)
-
-    def __post_init__(self) -> None:
-        provenance = f"{revision(self.backbone)} {inference_type()} {device().type}"
-        object.__setattr__(self, "provenance", provenance)
-
-    @property
-    def network(self) -> Backbone:
-        return pristine(self.backbone, self.size, inference_type())
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,23 @@
 """The default classification system."""
 
 from collections.abc import Mapping
-from importlib import import_module
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
 
-from oncotune.searchers.space import Choice, Config, Range, Space
-from oncotune.trainables.hardware import Hardware, collection_paused
-from oncotune.trainables.networks.pretrained import timm_name, weights_file
+from oncotune.searchers.space import Config, Space
+from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.parameters import (
+    LARGEST_SIZE,
+    PRETRAINED_TYPES,
+    SMALLEST_SIZE,
+    TRAINING_TYPES,
+    check_backbone,
+    extremes,
+)
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import Learner, System, Task
 from oncotune.trainables.systems.transfer.space import members, opening_moves, transfer_space
-
-SMALLEST_SIZE, LARGEST_SIZE = 32, 1024
-
-
-def check_backbone(name: str) -> str:
-    timm_name(name)
-    return name
 
 
 def check_committee(committee: str) -> str:
@@ -27,12 +26,6 @@ def check_committee(committee: str) -> str:
         if not SMALLEST_SIZE <= size <= LARGEST_SIZE:
             raise ValueError(f"sizes run from {SMALLEST_SIZE} to {LARGEST_SIZE}")
     return committee
-
-
-def extremes(space: Space, name: str) -> list[Any]:
-    """A choice's values, or a range's ends."""
-    parameter: Choice | Range = space.parameters[name]
-    return [parameter.low, parameter.high] if isinstance(parameter, Range) else [*parameter.choices]
 
 
 def networks(space: Space) -> set[tuple[str, int]]:
@@ -47,21 +40,14 @@ def networks(space: Space) -> set[tuple[str, int]]:
 
 
 class Transfer(System):
+    heavy_module: ClassVar = "oncotune.trainables.systems.transfer.stages"
     types: ClassVar = {
-        "regime": Literal["frozen", "tail", "full"],
+        **TRAINING_TYPES,
+        **PRETRAINED_TYPES,
         "features": Annotated[str, AfterValidator(check_committee)],
         "l2": Annotated[float, Field(gt=0)],
-        "backbone": Annotated[str, AfterValidator(check_backbone)],
         "size": Annotated[int, Field(ge=SMALLEST_SIZE, le=LARGEST_SIZE)],
-        "tail_stages": Annotated[int, Field(ge=1)],
-        "epochs": Annotated[int, Field(ge=1)],
-        "batch_size": Annotated[int, Field(ge=2)],
-        "optimizer": Literal["adamw", "sgd"],
-        "learning_rate": Annotated[float, Field(gt=0)],
-        "momentum": Annotated[float, Field(ge=0, lt=1)],
-        "weight_decay": Annotated[float, Field(ge=0)],
         "dropout": Annotated[float, Field(ge=0, lt=1)],
-        "augmentation": Literal["none", "light", "strong"],
         "blend": Annotated[float, Field(ge=0, lt=1)],
     }
     regime_prices: ClassVar = {"frozen": 1, "tail": 2, "full": 3}
@@ -72,19 +58,11 @@ class Transfer(System):
     def opening(self, space: Space) -> list[Config]:
         return opening_moves(space)
 
-    def fetch(self, space: Space) -> list[str]:
-        backbones = sorted({name for name, _ in networks(space)})
-        for backbone in backbones:
-            weights_file(backbone)
-        return [f"timm/{timm_name(backbone)}" for backbone in backbones]
+    def backbones(self, space: Space) -> set[str]:
+        return {name for name, _ in networks(space)}
 
     def resolution(self, space: Space) -> int:
         return max(size for _, size in networks(space))
-
-    def warm_up(self, threads: int) -> None:
-        with collection_paused():
-            import_module("oncotune.trainables.systems.transfer.stages")
-        import_module("oncotune.trainables.networks.compute").use_threads(threads)
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
         from oncotune.trainables.systems.transfer.fine_tuning import VIEWS

@@ -1,0 +1,24 @@
+"""95% bootstrap intervals. Groups are resampled whole, as their images are not independent."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from oncotune.trainables.scoring import Metrics
+
+RESAMPLES = 500
+
+
+def intervals(
+    metrics_of: Callable[[np.ndarray], Metrics], groups: np.ndarray, seed: int
+) -> dict[str, list[float]]:
+    """`metrics_of` scores the images whose numbers it is given."""
+    rng, resampled = np.random.default_rng(seed), defaultdict(list)
+    names, group_of = np.unique(groups, return_inverse=True)
+    for _ in range(RESAMPLES):
+        copies = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
+        for name, value in metrics_of(np.arange(len(groups)).repeat(copies[group_of])).items():
+            if value is not None:
+                resampled[name].append(value)
+    return {name: np.percentile(values, [2.5, 97.5]).tolist() for name, values in resampled.items()}

@@ -1,0 +1,1 @@
+"""Segmenters: decoders over pretrained encoders, and the Aquila paper's five networks."""

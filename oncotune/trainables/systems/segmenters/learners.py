@@ -1,0 +1,98 @@
+"""Trains networks that mark pixels: on augmented images, or on cached views of them."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from oncotune.searchers.space import Config
+from oncotune.trainables.imaging.augmentation import augment_pair
+from oncotune.trainables.imaging.batches import to_images, to_masks
+from oncotune.trainables.networks.compute import device
+from oncotune.trainables.stages import Inputs, chunked
+from oncotune.trainables.systems.segmenters.losses import mask_loss
+from oncotune.trainables.systems.segmenters.stages import PairedView
+from oncotune.trainables.training import GradientLearner, Objective, scoring_batches
+
+PRESENCE_WEIGHT = 0.3
+
+Pairs = Callable[[np.ndarray], tuple[Tensor, Tensor]]
+"""The network's input, and the masks, of the images with these numbers."""
+
+
+class MaskLearner(GradientLearner):
+    """The network gives logit maps, the last being its answer, and perhaps presence logits."""
+
+    def __init__(self, network: nn.Module, config: Config, seed: int, size: int) -> None:
+        super().__init__(network.to(memory_format=torch.channels_last), config, seed)  # type: ignore[call-overload]
+        self.size = size
+
+    def to_input(self, rows: np.ndarray) -> Tensor:
+        return to_images(rows, self.size)
+
+    def pairs(self, inputs: Inputs, labels: np.ndarray) -> Pairs:
+        pixels, preset = inputs["pixels"], self.config["augmentation"]
+        return lambda batch: augment_pair(
+            preset, self.to_input(pixels[batch]), to_masks(labels[batch], self.size)
+        )
+
+    def guess(self, batch: Tensor) -> tuple[list[Tensor], Tensor | None]:
+        with self.precision():
+            maps, presence = self.network(batch)
+        sized = [functional.interpolate(m.float(), self.size, mode="bilinear") for m in maps]
+        return sized, None if presence is None else presence.float()
+
+    def objective(self, inputs: Inputs, labels: np.ndarray) -> Objective:
+        pairs = self.pairs(inputs, labels)
+
+        def loss_of(numbers: np.ndarray) -> Tensor:
+            batch, masks = pairs(numbers)
+            maps, presence = self.guess(batch)
+            classes = torch.arange(1, maps[0].shape[1] + 1, device=device()).view(1, -1, 1, 1)
+            targets = (masks == classes).float()
+            loss = torch.stack([mask_loss(self.config["loss"], m, targets) for m in maps]).mean()
+            if presence is None:
+                return loss
+            doubt = functional.binary_cross_entropy_with_logits(presence, targets.amax((2, 3)))
+            return loss + PRESENCE_WEIGHT * doubt
+
+        return loss_of
+
+    @torch.inference_mode()
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        self.network.eval()
+        guesses = (self.guess(self.to_input(rows)) for rows in scoring_batches(inputs["plain"]))
+        chances = [
+            maps[-1].sigmoid() * (1 if presence is None else presence.sigmoid()[..., None, None])
+            for maps, presence in guesses
+        ]
+        return torch.cat(chances).cpu().contiguous().numpy()
+
+
+class CachedMaskLearner(MaskLearner):
+    def to_input(self, rows: np.ndarray) -> Tensor:
+        return torch.from_numpy(rows).to(device(), torch.float32)
+
+    def pairs(self, inputs: Inputs, labels: np.ndarray) -> Pairs:
+        number = self.epoch % self.config["views"]
+        view, rows = (
+            PairedView(self.config["augmentation"], number, self.size),
+            inputs[f"view {number}"],
+        )
+        chunks = zip(chunked(inputs["pixels"]), chunked(labels), strict=True)
+        masks = np.concatenate([view.with_masks(*chunk)[1] for chunk in chunks])
+        return lambda batch: (self.to_input(rows[batch]), to_masks(masks[batch], self.size))
+
+
+class FromScratch(nn.Module):
+    """Fits one of the paper's networks, which take centred RGB and judge no presence."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> tuple[list[Tensor], None]:
+        centred = (4 * images - 1.5).expand(-1, 3, -1, -1)
+        return self.network(centred.contiguous(memory_format=torch.channels_last)), None

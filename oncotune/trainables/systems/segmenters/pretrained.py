@@ -1,0 +1,87 @@
+"""The default segmentation system: smp's decoders over pretrained encoders, at three costs."""
+
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from oncotune.searchers.space import Choice, Config, Range, Space
+from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.parameters import LARGEST_SIZE, PRETRAINED_TYPES, extremes
+from oncotune.trainables.stages import Chain
+from oncotune.trainables.system import Learner, System, Task, seconds_per_image
+from oncotune.trainables.systems.segmenters.space import MASK_TYPES, training_parameters
+
+LEVELS = 4
+CACHED = {"regime": ["frozen", "tail"]}
+TUNED = {"regime": ["tail", "full"]}
+
+
+def frozen_levels(config: Config) -> int:
+    return {"frozen": LEVELS, "full": 0}.get(
+        config["regime"], LEVELS - config.get("tail_stages", 0)
+    )
+
+
+class Segmenter(System):
+    task: ClassVar = "segment"
+    types: ClassVar = (
+        MASK_TYPES
+        | PRETRAINED_TYPES
+        | {
+            "size": Annotated[int, Field(ge=64, le=LARGEST_SIZE, multiple_of=32)],
+            "decoder": Literal["unet", "fpn", "segformer"],
+            "tail_stages": Annotated[int, Field(ge=1, lt=LEVELS)],
+            "views": Annotated[int, Field(ge=1, le=100)],
+            "encoder_rate": Annotated[float, Field(gt=0)],
+        }
+    )
+    regime_prices: ClassVar = {"frozen": 1, "tail": 2, "full": 3}
+    heavy_module: ClassVar = "oncotune.trainables.systems.segmenters.learners"
+
+    def space(self, task: Task, hardware: Hardware, seconds: float) -> Space:
+        work = seconds_per_image(task, hardware, seconds) / hardware.workers
+        return Space(
+            {
+                "regime": Choice(["frozen", "tail", "full"], "full"),
+                "backbone": Choice(["convnext_atto", "dinov2_small"], "convnext_atto"),
+                "decoder": Choice(["unet", "fpn", "segformer"], "unet"),
+                "size": Choice([128, 160, 224], 160),
+                "tail_stages": Choice([1, 2], 2, {"regime": ["tail"]}),
+                "views": Choice([4], 4, CACHED),
+                "encoder_rate": Range(0.01, 0.5, True, None, 0.15, TUNED),
+                **training_parameters(work / 0.03, 2e-3, "strong"),
+            }
+        )
+
+    def backbones(self, space: Space) -> set[str]:
+        return set(extremes(space, "backbone"))
+
+    def resolution(self, space: Space) -> int:
+        return max(extremes(space, "size"))
+
+    def stages(self, config: Config) -> Mapping[str, Chain]:
+        from oncotune.trainables.networks.pyramid import input_size
+        from oncotune.trainables.systems.segmenters.stages import Levels, PairedView
+
+        if not (frozen := frozen_levels(config)):
+            return {"pixels": (), "plain": ()}
+        size = input_size(config["backbone"], config["size"])
+        levels = Levels(config["backbone"], size, frozen)
+        chains: dict[str, Chain] = {"pixels": (), "plain": (levels,)}
+        for number in range(config["views"]):
+            view = PairedView(config["augmentation"], number, size)
+            chains[f"view {number}"] = (levels,) if view.preset == "none" else (view, levels)
+        return chains
+
+    def learner(self, config: Config, task: Task, seed: int) -> Learner:
+        from oncotune.trainables.networks.compute import seeded
+        from oncotune.trainables.networks.pyramid import Pyramid
+        from oncotune.trainables.systems.segmenters.learners import CachedMaskLearner, MaskLearner
+        from oncotune.trainables.systems.segmenters.network import EncoderDecoder
+
+        encoder = Pyramid(config["backbone"], config["size"], frozen_levels(config))
+        with seeded(seed):
+            network = EncoderDecoder(encoder, config["decoder"], len(task.classes))
+        learner = CachedMaskLearner if encoder.frozen else MaskLearner
+        return learner(network, config, seed, encoder.size)

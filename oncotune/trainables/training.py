@@ -1,0 +1,110 @@
+"""The one training loop, for every network that learns by gradient."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from oncotune.searchers.space import Config
+from oncotune.trainables.networks.compute import device, seeded, trains_faster_in_bfloat16
+from oncotune.trainables.stages import Inputs
+
+NETWORK, OPTIMIZER = "network.safetensors", "optimizer.safetensors"
+WARM_UP_SHARE = 0.1
+SCORING_BATCH = 16
+# SGD needs larger steps than AdamW, and one range of learning rates serves both.
+SGD_RATE_FACTOR = 10
+
+Objective = Callable[[np.ndarray], Tensor]
+"""The mean loss of the images with these numbers."""
+
+
+def make_optimizer(network: nn.Module, config: Config) -> torch.optim.Optimizer:
+    """A network's `encoder` is pretrained, and learns at `encoder_rate` times the rest's rate."""
+    shares: dict[float, list[nn.Parameter]] = defaultdict(list)
+    for name, parameter in network.named_parameters():
+        shares[config.get("encoder_rate", 1) if name.startswith("encoder.") else 1].append(
+            parameter
+        )
+    groups = [{"params": parameters, "share": share} for share, parameters in shares.items()]
+    decay = config["weight_decay"]
+    if config["optimizer"] == "sgd":
+        return torch.optim.SGD(
+            groups, momentum=config["momentum"], weight_decay=decay / 100, fused=True
+        )
+    return torch.optim.AdamW(groups, weight_decay=decay, fused=True)
+
+
+def scoring_batches(rows: np.ndarray) -> Iterator[np.ndarray]:
+    return (rows[start : start + SCORING_BATCH] for start in range(0, len(rows), SCORING_BATCH))
+
+
+class GradientLearner(ABC):
+    def __init__(self, network: nn.Module, config: Config, seed: int) -> None:
+        self.config, self.seed = config, seed
+        self.steps, self.epoch = config["epochs"], 0
+        self.network = network.to(device()).requires_grad_()
+        self.optimizer = make_optimizer(network, config)
+        self.bfloat16 = trains_faster_in_bfloat16(network)
+
+    @abstractmethod
+    def objective(self, inputs: Inputs, labels: np.ndarray) -> Objective:
+        """For this epoch."""
+
+    def precision(self) -> torch.autocast:
+        return torch.autocast(device().type, torch.bfloat16, enabled=self.bfloat16)
+
+    def step(self, inputs: Inputs, labels: np.ndarray) -> float:
+        loss_of, total = self.objective(inputs, labels), torch.zeros((), device=device())
+        # Each epoch has its own seed, so a resumed trial goes on exactly as it would have.
+        rng = np.random.default_rng([self.seed, self.epoch])
+        # Near-equal batches use every image, and leave none alone with batch normalisation.
+        count = max(1, min(round(len(labels) / self.config["batch_size"]), len(labels) // 2))
+        self.network.train()
+        with seeded(int(rng.integers(2**31))):
+            for number, batch in enumerate(np.array_split(rng.permutation(len(labels)), count)):
+                self._set_rate((self.epoch + (number + 0.5) / count) / self.steps)
+                loss = loss_of(batch)
+                self.optimizer.zero_grad()
+                loss.backward()
+                self.optimizer.step()
+                total += loss.detach() * len(batch)
+        self.epoch += 1
+        return float(total) / len(labels)
+
+    def _set_rate(self, progress: float) -> None:
+        peak = self.config["learning_rate"]
+        peak *= SGD_RATE_FACTOR if self.config["optimizer"] == "sgd" else 1
+        shape = min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)
+        for group in self.optimizer.param_groups:
+            group["lr"] = peak * shape * group["share"]
+
+    def save(self, folder: Path) -> None:
+        moments = {
+            f"{number} {name}": moment
+            for number, state in self.optimizer.state_dict()["state"].items()
+            for name, moment in state.items()
+            if moment is not None and self.epoch < self.steps
+        }
+        progress = {"epoch": torch.tensor(self.epoch)}
+        for file, tensors in (NETWORK, self.network.state_dict()), (OPTIMIZER, moments | progress):
+            save_file({name: value.contiguous() for name, value in tensors.items()}, folder / file)
+
+    def load(self, folder: Path) -> None:
+        self.network.load_state_dict(load_file(folder / NETWORK))
+        moments = load_file(folder / OPTIMIZER)
+        self.epoch = int(moments.pop("epoch"))
+        parameters = [p for group in self.optimizer.param_groups for p in group["params"]]
+        state: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for key, moment in moments.items():
+            number, name = key.split()
+            if moment.ndim:  # Fused optimizers need it laid out in memory as its parameter is.
+                moment = torch.empty_like(parameters[int(number)]).copy_(moment)
+            state[int(number)][name] = moment
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
