@@ -35,9 +35,9 @@ SEARCHES = {
 }
 
 
-def run_yardstick(manifest: Path, scratch: Path) -> dict:
+def run_yardstick(peer: list[str], manifest: Path, scratch: Path) -> dict:
     curve = scratch / "curve.csv"
-    command = ["benchmarks.yardstick", manifest, "--careful", "--out", curve]
+    command = [*peer, manifest, "--out", curve]
     subprocess.run([sys.executable, "-m", *command], check=True, stdout=subprocess.DEVNULL)
     return {"curve": pd.read_csv(curve).to_dict("records")}
 
@@ -83,7 +83,8 @@ def saved_or_run(name: str, run: Callable[..., dict], manifest: Path, speed: flo
 
 
 def yardstick_rows(manifest: Path, speed: float) -> list[dict]:
-    curve = pd.DataFrame(saved_or_run("yardstick", run_yardstick, manifest, speed)["curve"])
+    peer = partial(run_yardstick, ["benchmarks.yardstick", "--careful"])
+    curve = pd.DataFrame(saved_or_run("yardstick", peer, manifest, speed)["curve"])
     return [
         {"arm": f"yardstick at {seconds} s", "validation": best.validation, "test": best.test}
         for seconds in READINGS

@@ -14,6 +14,7 @@ import argparse
 import sys
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 LAUNCHED = time.time()  # A user waits for the imports below too.
@@ -149,7 +150,7 @@ class Clock(tune.Stopper):
         epoch = trial_id, result["training_iteration"]
         if epoch not in self.epochs:  # Tune repeats a trial's last result.
             self.refunded += result["refund"] / self.workers
-            scores = {split: result[split] for split in ("validation", "test")}
+            scores = {k: v for k, v in result.items() if k.startswith(("validation", "test"))}
             self.epochs[epoch] = {"seconds": self.elapsed(), "trial": trial_id} | scores
             print(self.epochs[epoch], file=sys.stderr, flush=True)
         return False
@@ -158,24 +159,27 @@ class Clock(tune.Stopper):
         return self.elapsed() > self.seconds
 
 
-def search(manifest: Path, seconds: float, careful: bool, seed: int) -> pd.DataFrame:
-    rows = read_rows(manifest, careful)
+def search(
+    trial, parameters: dict, epochs: int, seconds: float, careful: bool, seed: int
+) -> pd.DataFrame:
+    """`trial()` gives the trainable, once Ray is running."""
+    first_choice = {name: first for name, (_, first) in parameters.items()}
     searcher = OptunaSearch(
         sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=5 if careful else 10),
-        points_to_evaluate=[FIRST_CHOICE] if careful else None,
+        points_to_evaluate=[first_choice] if careful else None,
     )
     with private_ray() as scratch:
         workers = int(ray.cluster_resources()["CPU"])
         clock = Clock(seconds, workers)
         tune.Tuner(
-            tune.with_parameters(run_trial, rows=rows, careful=careful, seed=seed),
-            param_space={name: domain for name, (domain, _) in PARAMETERS.items()},
+            trial(),
+            param_space={name: domain for name, (domain, _) in parameters.items()},
             tune_config=tune.TuneConfig(
                 metric="validation",
                 mode="max",
                 num_samples=-1,
                 search_alg=searcher,
-                scheduler=ASHAScheduler(max_t=EPOCHS, grace_period=1, reduction_factor=3),
+                scheduler=ASHAScheduler(max_t=epochs, grace_period=1, reduction_factor=3),
                 max_concurrent_trials=workers,
                 reuse_actors=careful,
             ),
@@ -192,5 +196,9 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--careful", action="store_true")
     given = parser.parse_args()
-    curve = search(given.manifest, given.seconds, given.careful, given.seed)
+    rows = read_rows(given.manifest, given.careful)
+    trial = partial(
+        tune.with_parameters, run_trial, rows=rows, careful=given.careful, seed=given.seed
+    )
+    curve = search(trial, PARAMETERS, EPOCHS, given.seconds, given.careful, given.seed)
     curve.to_csv(given.out, index=False)

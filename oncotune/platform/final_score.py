@@ -14,7 +14,7 @@ from oncotune.platform.journal import Record
 from oncotune.trainables.runner import predictor
 from oncotune.trainables.scoring import Metrics, masks
 from oncotune.trainables.scoring.classes import classification_metrics
-from oncotune.trainables.scoring.decision import Decision, unmirror
+from oncotune.trainables.scoring.decision import Decision
 from oncotune.trainables.scoring.intervals import intervals
 from oncotune.trainables.stages import Images
 from oncotune.trainables.system import Task
@@ -73,9 +73,8 @@ def score_winner(conductor: Conductor, task: Task, dataset: Dataset) -> None:
     weights = study.weights(winner) / str(step["step"])
     predict = predictor(conductor.system, winner.config, task, weights)
     if task.name == "segment":
-        decision, maps = Decision(**step["decision"]), predict(test)
-        maps = unmirror(maps, predict(test.mirrored)) if decision.flip else maps
-        metrics_of, more = score_masks(maps, dataset, decision, cores)
+        decision = Decision(**step["decision"])
+        metrics_of, more = score_masks(decision.maps(predict, test), dataset, decision, cores)
     else:
         metrics_of, more = score_classes(predict(test), test.labels)
     groups = np.array([sample.group for sample in dataset.part(Split.TEST)])

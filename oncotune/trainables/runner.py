@@ -13,8 +13,8 @@ from safetensors.numpy import save_file
 from oncotune.files import flush
 from oncotune.searchers.space import Config
 from oncotune.trainables.cache import StageCache
-from oncotune.trainables.scoring.verdicts import JUDGES, Predict, Verdict
-from oncotune.trainables.stages import Images, Inputs
+from oncotune.trainables.scoring.verdicts import JUDGES, Verdict
+from oncotune.trainables.stages import Images, Inputs, Predict
 from oncotune.trainables.system import System, Task
 
 SECONDS_BETWEEN_SAVES = 10

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Protocol
@@ -49,6 +49,9 @@ class Images:
     def mirrored(self) -> "Images":
         """For predicting only: the labels stay as they are."""
         return Images(self.pixels[:, :, ::-1].copy(), self.labels)
+
+
+Predict = Callable[[Images], np.ndarray]
 
 
 def run_chain(chain: Chain, batch: np.ndarray) -> Result:

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from oncotune.trainables.scoring.masks import TOUCHING, around, class_dice, known_mean, net_dice
+from oncotune.trainables.stages import Images, Predict
 
 # The plainest of each comes first, and wins a tie.
 THRESHOLDS = (0.5, 0.3, 0.7)
@@ -38,6 +39,10 @@ class Decision:
     """An image whose highest probability is lower has no lesion."""
     flip: bool = False
     """Whether the maps are averaged with those of the mirrored image."""
+
+    def maps(self, predict: Predict, images: Images) -> np.ndarray:
+        plain = predict(images)
+        return unmirror(plain, predict(images.mirrored)) if self.flip else plain
 
     def outline(self, maps: np.ndarray) -> np.ndarray:
         from scipy import ndimage

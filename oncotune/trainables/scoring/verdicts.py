@@ -1,6 +1,5 @@
 """What one pass over the validation images says of a model, for each task."""
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -10,7 +9,7 @@ from oncotune.trainables.scoring import Metrics
 from oncotune.trainables.scoring.classes import classification_metrics
 from oncotune.trainables.scoring.decision import choose_decision, resize, unmirror
 from oncotune.trainables.scoring.masks import mask_metrics, measure, stack
-from oncotune.trainables.stages import Images
+from oncotune.trainables.stages import Images, Predict
 
 PREVIEW = (96, 96)
 # The first of each task's objectives is its default.
@@ -18,8 +17,6 @@ OBJECTIVES = {
     "classify": ("auc", "accuracy", "balanced_accuracy", "f1"),
     "segment": ("net_dice", "dice"),
 }
-
-Predict = Callable[[Images], np.ndarray]
 
 
 @dataclass(frozen=True)
