@@ -4,14 +4,20 @@ import ctypes
 import gc
 import platform
 import shutil
+import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import joblib
+import numpy as np
 import psutil
+from threadpoolctl import threadpool_limits
 
 BYTES_PER_WORKER = 1.5e9
+# Systems state their costs in seconds of a core that multiplies matrices at this rate.
+REFERENCE_FLOPS = 40e9
+MOST_SPEED = 4
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
@@ -21,6 +27,8 @@ class Hardware:
     gpus: int
     workers: int
     """Trials that run at once."""
+    speed: float = 1
+    """How many reference cores each core is worth."""
 
     @property
     def threads(self) -> int:
@@ -35,10 +43,20 @@ def count_gpus() -> int:
     return torch.cuda.device_count()
 
 
+def measure_speed() -> float:
+    matrix = np.ones((512, 512), np.float32)  # BLAS takes slower paths for smaller ones.
+    with threadpool_limits(1):
+        seconds = min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=8))
+    # Networks also wait for memory, so they gain less than a matrix product does.
+    speed = (2 * len(matrix) ** 3 / seconds / REFERENCE_FLOPS) ** 0.8
+    return round(min(max(speed, 0.1), MOST_SPEED), 1)
+
+
 def detect_hardware(workers: int | None = None) -> Hardware:
     cores, gpus = joblib.cpu_count(), count_gpus()  # joblib honours affinity and cgroups.
     fit_in_memory = max(1, int(psutil.virtual_memory().total / BYTES_PER_WORKER))
-    return Hardware(cores, gpus, min(workers or min(gpus or cores, fit_in_memory), cores))
+    workers = min(workers or min(gpus or cores, fit_in_memory), cores)
+    return Hardware(cores, gpus, workers, measure_speed())
 
 
 @contextmanager

@@ -16,9 +16,11 @@ from oncotune.trainables.hardware import Hardware, collection_paused
 from oncotune.trainables.networks.pretrained import timm_name, weights_file
 from oncotune.trainables.stages import Chain, Inputs
 
-CORES_PER_GPU = 100
-START_UP_SECONDS = 10
-UNTIMED_SECONDS = 600
+CORES_PER_GPU = 300
+# Starting and closing, on reference cores.
+OVERHEAD_SECONDS = 16
+# A search without a time limit is planned for this, whatever the cores' speed, so that it repeats.
+UNTIMED_SECONDS = 1200
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,12 @@ class Task:
 
 
 def seconds_per_image(task: Task, hardware: Hardware, seconds: float) -> float:
-    """A search's budget, as the time of one CPU core for each image."""
-    seconds = UNTIMED_SECONDS if seconds == math.inf else seconds
+    """A search's budget, as the time of one reference core for each image."""
     cores = hardware.gpus * CORES_PER_GPU or hardware.cores
-    return (seconds - START_UP_SECONDS) * cores / task.images
+    if seconds == math.inf:
+        return UNTIMED_SECONDS * cores / task.images
+    usable = seconds - OVERHEAD_SECONDS / math.sqrt(hardware.speed)
+    return usable * cores * (1 if hardware.gpus else hardware.speed) / task.images
 
 
 class Learner(Protocol):

@@ -92,7 +92,7 @@ def test_one_allowed_core_and_awkward_paths(tmp_path):
     )
     assert ended.returncode == 0, ended.stderr
     records = list(journal.read_records(out))
-    assert records[0]["hardware"] | {"gpus": 0} == {"cores": 1, "gpus": 0, "workers": 1}
+    assert (records[0]["hardware"]["cores"], records[0]["hardware"]["workers"]) == (1, 1)
     events = [record["event"] for record in records if record["event"].startswith("trial")]
     assert events == ["trial_started", "trial_ended"] * 3
 

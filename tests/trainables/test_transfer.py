@@ -117,6 +117,8 @@ def test_the_space_grows_with_time_and_hardware():
 
     assert choices("regime", LAPTOP, 20) == {"frozen"}
     assert choices("regime", LAPTOP, 600) == {"frozen", "tail", "full"}
+    assert choices("features", LAPTOP, 30) == {"convnext_atto@160"}
+    assert "convnext_atto@224" in choices("features", replace(LAPTOP, speed=2), 30)
     assert choices("backbone", LAPTOP, 600) < choices("backbone", Hardware(16, 1, 1), 600)
 
 

@@ -5,17 +5,17 @@ from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.parameters import MOMENTUM
 from oncotune.trainables.system import Task, seconds_per_image
 
-# Seconds that one core of a recent CPU needs for one image's features, at 224 px.
-FEATURE_SECONDS = {"convnext_atto": 0.012, "efficientnet_b0": 0.016, "dinov2_small": 0.09}
+# Seconds that a reference core needs for one image's features, at 224 px.
+FEATURE_SECONDS = {"convnext_atto": 0.041, "efficientnet_b0": 0.042, "dinov2_small": 0.32}
 # Committees of frozen backbones, each better and dearer than the last.
 COMMITTEES = (
-    "convnext_atto@224",
+    *(f"convnext_atto@{size}" for size in (96, 128, 160, 224)),
     "convnext_atto@224+efficientnet_b0@224",
-    "convnext_atto@224+efficientnet_b0@224+dinov2_small@224",
+    *(f"convnext_atto@224+efficientnet_b0@224+dinov2_small@{size}" for size in (168, 224)),
 )
-FEATURE_SHARE = 0.7
-# Seconds per image, on one core, that a search needs before each regime repays its cost.
-TAIL_WORK, FULL_WORK, WIDE_WORK = 0.15, 0.3, 10
+FEATURE_SHARE = 0.75
+# Seconds per image, left after the features, at which each regime repays its cost.
+TAIL_WORK, FULL_WORK, WIDE_WORK = 0.05, 0.3, 25
 
 
 def members(committee: str) -> dict[str, tuple[str, int]]:
@@ -32,8 +32,11 @@ def feature_seconds(committee: str) -> float:
 
 def transfer_space(task: Task, hardware: Hardware, seconds: float) -> Space:
     work = seconds_per_image(task, hardware, seconds)
-    committees = [c for c in COMMITTEES if feature_seconds(c) <= FEATURE_SHARE * work]
-    committees = committees or ["convnext_atto@128"]
+    affordable = [c for c in COMMITTEES if feature_seconds(c) <= FEATURE_SHARE * work]
+    largest = (affordable or COMMITTEES[:1])[-1]
+    # Each adds a member to the last, so an early answer wastes no features.
+    committees = [committee for committee in COMMITTEES if largest.startswith(committee)]
+    work -= feature_seconds(largest)
     regimes = ["frozen", *["tail"] * (work >= TAIL_WORK), *["full"] * (work >= FULL_WORK)]
     wide = work >= WIDE_WORK
     backbones = ["convnext_atto", "efficientnet_b0", *["resnet50", "dinov2_small"] * wide]
