@@ -24,6 +24,7 @@ from scipy.optimize import differential_evolution
 import oncotune.searchers
 from benchmarks.searchers.contenders import PEERS, SuccessiveHalving, contender
 from benchmarks.searchers.problems import AQUILA_PAPER, EPOCHS, MIXED, LCBench, MadeUp
+from oncotune.searchers.catalogue import DEFAULT_SEARCHER
 
 KEPT = Path(__file__).parent / "peers.jsonl"
 RESULTS = Path(__file__).parents[1] / "results"
@@ -50,9 +51,11 @@ SUITES = {
     "ablations": Suite(
         "lcbench", 3, (*OURS, "dhoa", "cso", "candidates", *(f"{o}-published" for o in OURS))
     ),
-    "pruning": Suite("lcbench", 3, ("tpe", *OURS), pruning=True, readings=(5, 10, 20, 50)),
-    "mixed": Suite("mixed", 3, (*PEERS, *OURS, "candidates")),
-    "aquila-paper": Suite("aquila-paper", 3, (*PEERS, *OURS, "candidates")),
+    "pruning": Suite(
+        "lcbench", 3, ("tpe", DEFAULT_SEARCHER), pruning=True, readings=(5, 10, 20, 50)
+    ),
+    "mixed": Suite("mixed", 3, ("random", "tpe", *OURS, "candidates")),
+    "aquila-paper": Suite("aquila-paper", 3, ("random", "tpe", *OURS, "candidates")),
 }
 
 
@@ -129,7 +132,10 @@ def regret_at(steps: list, moment: float) -> float:
 
 
 def run_suite(suite: Suite, lcbench: Path, searchers: list[str] | None, workers: int) -> str:
-    sources = sorted(Path(oncotune.searchers.__file__).parent.glob("*.py"))
+    files = sorted(Path(oncotune.searchers.__file__).parent.glob("*.py"))
+    sources = [
+        file for file in files if file.stem != "catalogue"
+    ]  # Naming a default changes no run.
     version = hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
     tasks = {f"{suite.problem} {p.task}": p for p in problems(suite.problem, lcbench)}
     jobs = {task: delayed(references)(problem) for task, problem in tasks.items()}

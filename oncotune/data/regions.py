@@ -31,11 +31,13 @@ class Regions(NamedTuple):
         layers = (
             Image.fromarray(np.float32(self.numbers == n + 1)) for n in range(len(self.values))
         )
-        cover = np.stack(
+        cover = np.array(
             [layer.resize((side, side), Image.Resampling.BILINEAR) for layer in layers]
         )
         total = cover.sum(0)
-        return self._replace(numbers=np.uint8((total > total.max() / 2) * (cover.argmax(0) + 1)))
+        return self._replace(
+            numbers=((total > total.max() / 2) * (cover.argmax(0) + 1)).astype(np.uint8)
+        )
 
     def as_classes(self, classes: Sequence[str]) -> np.ndarray:
         one = tuple(classes) == ONE_CLASS
@@ -47,9 +49,9 @@ def colours_of(image: Image.Image) -> np.ndarray:
     """Each pixel as one integer, 0xRRGGBB."""
     if image.mode == "F":  # Deep pixels were scaled to 1, which hides only a class number of 1.
         tones = np.asarray(image)
-        return np.uint32(np.ceil(tones * (1 if tones.max() == 1 else 255) - 1e-3)) * GREY
+        return np.ceil(tones * (1 if tones.max() == 1 else 255) - 1e-3).astype(np.uint32) * GREY
     if image.mode not in ("1", "L") and (colour := image.convert("RGB")).getbbox():
-        return np.asarray(colour) @ np.uint32([1 << 16, 1 << 8, 1])
+        return np.asarray(colour) @ np.array([1 << 16, 1 << 8, 1], np.uint32)
     return np.asarray(tones_of(image), np.uint32) * GREY
 
 

@@ -15,7 +15,7 @@ from oncotune.searchers.swarm import Swarm
 if TYPE_CHECKING:
     from oncotune.searchers.surrogate import Surrogate
 
-SCOUTS = 4
+SCOUTS = 5
 ROUNDS = 20
 LEADERS = 5
 SCATTER = 256

@@ -11,8 +11,6 @@ from oncotune.searchers.space import Choice, Config, Parameter, Space
 # Fitting costs the cube of this, so long searches keep their best trials and a sample of the rest.
 MOST_TRIALS = 160
 MOST_RUNNING = 256
-# Shortfalls beyond this share of the median one are compressed.
-COMPRESSED_FROM = 0.5
 # Untried places are expected to score this many deviations above the mean, which draws a look.
 OPTIMISM = 0.5
 
@@ -50,7 +48,7 @@ def warp(scores: np.ndarray) -> np.ndarray:
     behind = shortfall[shortfall > 0]
     if not behind.size:
         return shortfall
-    warped = -np.log1p(shortfall / (COMPRESSED_FROM * np.median(behind)))
+    warped = -np.log1p(shortfall / np.median(behind))
     return (warped - warped.mean()) / warped.std() - OPTIMISM
 
 

@@ -17,16 +17,26 @@ RNG = np.random.default_rng(0)
 X, Y = RNG.random((12, 2)), RNG.standard_normal(12)
 
 
-def test_the_posterior_agrees_with_scikit_learn():
-    ours = gp.Posterior(gp.Kernel(np.array([0.3, 2.0]), 1.5, 0.01), X, Y, np.zeros(12))
-    kernel = 1.5 * kernels.Matern([0.3, 2.0], nu=2.5)
+def test_the_posterior_agrees_with_scikit_learn(monkeypatch):
+    monkeypatch.setattr(gp, "trend", lambda x, ordered: x)
+    ours = gp.Posterior(
+        gp.Kernel(np.array([0.3, 2.0]), 1.5, 0.01, np.ones(2, bool)), X, Y, np.zeros(12)
+    )
+    kernel = 1.5 * kernels.Matern([0.3, 2.0], nu=2.5) + kernels.DotProduct(0)
     theirs = GaussianProcessRegressor(kernel, alpha=0.01 + gp.LEAST_NOISE, optimizer=None).fit(X, Y)
     np.testing.assert_allclose(ours.predict(X / 2), theirs.predict(X / 2, return_std=True))
 
 
+def test_the_trend_expects_little_of_corners_when_the_middle_is_best():
+    x = np.random.default_rng(0).uniform(0.2, 0.8, (15, 4))
+    y, doubt = stats.zscore(-((x - 0.5) ** 2).sum(1)), np.zeros(15)
+    posterior = gp.Posterior(gp.fit_kernel(x, y, doubt, np.arange(4)), x, y, doubt)
+    assert posterior.predict(np.eye(4))[0].max() < y.min()
+
+
 def test_the_gradient_agrees_with_finite_differences():
     gaps = ((X[:, None] - X) ** 2).reshape(-1, 2).T
-    logs, rest = np.array([-1.0, 0.5, 0.2, -3.0]), (gaps, Y, np.full(12, 0.01))
+    logs, rest = np.array([-1.0, 0.5, 0.2, -3.0]), (gaps, Y, X @ X.T + 0.01 * np.eye(12))
     numeric = optimize.approx_fprime(logs, lambda at: gp.negative_log_posterior(at, *rest)[0])
     np.testing.assert_allclose(gp.negative_log_posterior(logs, *rest)[1], numeric, rtol=1e-4)
 

@@ -22,7 +22,7 @@ def resize(maps: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if maps.shape[1:] == shape:
         return maps
     size = shape[1], shape[0]
-    return np.stack([Image.fromarray(m).resize(size, Image.Resampling.BILINEAR) for m in maps])
+    return np.array([Image.fromarray(m).resize(size, Image.Resampling.BILINEAR) for m in maps])
 
 
 def unmirror(maps: np.ndarray, of_mirrored: np.ndarray) -> np.ndarray:

@@ -110,7 +110,7 @@ def pixel_metrics(marked: np.ndarray, histogram: np.ndarray) -> Metrics:
 
 
 def mask_metrics(measures: Measures) -> Metrics:
-    dice, marked = measures["dice"], measures["marked"].any(1)
+    dice, marked = measures["dice"], measures["marked"].sum(1) > 0
     return {
         "net_dice": net_dice(dice, marked),
         "dice": known_mean(dice),

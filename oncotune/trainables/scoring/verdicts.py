@@ -48,7 +48,7 @@ def judge_masks(predict: Predict, images: Images, metric: str, last_step: bool) 
         ]
     )
     per_image = {name: measures[name] for name in ("dice", "iou", "lesions", "missed")} | {
-        "marked": measures["marked"].any(1),
+        "marked": measures["marked"].sum(1) > 0,
         "peak": maps.max((1, 2, 3)),
         "maps": np.stack([(resize(own, PREVIEW) * 255).round().astype(np.uint8) for own in maps]),
     }

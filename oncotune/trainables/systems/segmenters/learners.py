@@ -26,7 +26,7 @@ class MaskLearner(GradientLearner):
     """The network gives logit maps, the last being its answer, and perhaps presence logits."""
 
     def __init__(self, network: nn.Module, config: Config, seed: int, size: int) -> None:
-        super().__init__(network.to(memory_format=torch.channels_last), config, seed)  # type: ignore[call-overload]
+        super().__init__(network.to(memory_format=torch.channels_last), config, seed)
         self.size = size
 
     def to_input(self, rows: np.ndarray) -> Tensor:
