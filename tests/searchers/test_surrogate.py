@@ -22,7 +22,7 @@ def test_the_posterior_agrees_with_scikit_learn(monkeypatch):
     ours = gp.Posterior(
         gp.Kernel(np.array([0.3, 2.0]), 1.5, 0.01, np.ones(2, bool)), X, Y, np.zeros(12)
     )
-    kernel = 1.5 * kernels.Matern([0.3, 2.0], nu=2.5) + kernels.DotProduct(0)
+    kernel = 1.5 * kernels.Matern([0.3, 2.0], nu=2.5) + kernels.DotProduct(0, "fixed")
     theirs = GaussianProcessRegressor(kernel, alpha=0.01 + gp.LEAST_NOISE, optimizer=None).fit(X, Y)
     np.testing.assert_allclose(ours.predict(X / 2), theirs.predict(X / 2, return_std=True))
 

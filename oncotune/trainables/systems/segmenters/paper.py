@@ -9,12 +9,15 @@ from oncotune.searchers.space import Choice, Config, Space
 from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.parameters import extremes
 from oncotune.trainables.stages import Chain
-from oncotune.trainables.system import Learner, System, Task, seconds_per_image
-from oncotune.trainables.systems.segmenters.space import MASK_TYPES, training_parameters
+from oncotune.trainables.system import Learner, System, Task
+from oncotune.trainables.systems.segmenters.space import (
+    MASK_TYPES,
+    MOST_EPOCHS,
+    epochs_of_one_second,
+    training_parameters,
+)
 
 SCALES = ("small", "medium", "paper")
-# A larger scale is chosen once the budget gives it this many epochs.
-ENOUGH_EPOCHS = 50
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class PaperNetwork(System):
     widths: tuple[int, int, int]
     """The first level's channels, at each scale."""
     small_seconds: float
-    """What an epoch costs one core for each image, at the small scale."""
+    """What an epoch costs a reference core for each image, at the small scale."""
     sizes: tuple[int, int, int] = (96, 160, 256)
 
     task: ClassVar = "segment"
@@ -39,10 +42,10 @@ class PaperNetwork(System):
         return self.small_seconds * (width / least_width) ** 1.5 * (size / least_size) ** 2
 
     def space(self, task: Task, hardware: Hardware, seconds: float) -> Space:
-        work = seconds_per_image(task, hardware, seconds) / hardware.workers
+        work = epochs_of_one_second(task, hardware, seconds)
         epochs = {scale: work / self.epoch_seconds(scale) for scale in SCALES}
-        scale = next((s for s in SCALES[::-1] if epochs[s] >= ENOUGH_EPOCHS), "small")
-        training = training_parameters(min(epochs[scale], ENOUGH_EPOCHS), 2e-3, "light")
+        scale = next((s for s in SCALES[::-1] if epochs[s] >= MOST_EPOCHS), "small")
+        training = training_parameters(epochs[scale], "light")
         return Space({"scale": Choice([scale], scale), **training})
 
     def resolution(self, space: Space) -> int:
@@ -63,9 +66,9 @@ class PaperNetwork(System):
 
 
 PAPER_NETWORKS = {
-    "unet": PaperNetwork("unets", "UNet", (16, 32, 64), 0.02),
-    "unet++": PaperNetwork("unets", "NestedUNet", (16, 32, 64), 0.03),
-    "attention-unet": PaperNetwork("unets", "AttentionUNet", (16, 32, 64), 0.02),
-    "vnet": PaperNetwork("unets", "VNet", (8, 16, 16), 0.02),
-    "swin-unet": PaperNetwork("swin_unet", "SwinUNet", (16, 32, 64), 0.04, (64, 128, 256)),
+    "unet": PaperNetwork("unets", "UNet", (8, 16, 64), 0.03),
+    "unet++": PaperNetwork("unets", "NestedUNet", (8, 16, 64), 0.05),
+    "attention-unet": PaperNetwork("unets", "AttentionUNet", (8, 16, 64), 0.03),
+    "vnet": PaperNetwork("unets", "VNet", (8, 16, 16), 0.037),
+    "swin-unet": PaperNetwork("swin_unet", "SwinUNet", (16, 32, 64), 0.035, (64, 128, 256)),
 }

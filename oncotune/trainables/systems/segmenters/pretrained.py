@@ -9,12 +9,31 @@ from oncotune.searchers.space import Choice, Config, Range, Space
 from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.parameters import LARGEST_SIZE, PRETRAINED_TYPES, extremes
 from oncotune.trainables.stages import Chain
-from oncotune.trainables.system import Learner, System, Task, seconds_per_image
-from oncotune.trainables.systems.segmenters.space import MASK_TYPES, training_parameters
+from oncotune.trainables.system import Learner, System, Task
+from oncotune.trainables.systems.segmenters.space import (
+    MASK_TYPES,
+    epochs_of_one_second,
+    training_parameters,
+)
 
 LEVELS = 4
 CACHED = {"regime": ["frozen", "tail"]}
 TUNED = {"regime": ["tail", "full"]}
+SIZES = (96, 128, 160, 224)
+VIEWS = 4
+# A larger size, or a dearer regime, is worth it once the budget gives it this many epochs.
+ENOUGH_EPOCHS = 12
+# Seconds that a reference core needs for one image at 160 px: to tune the whole of ConvNeXt-Atto,
+# and to cache a view and train on it under DINOv2.
+FULL_SECONDS = 0.106
+VIEW_SECONDS = 0.17
+CACHED_SECONDS = {"tail": 0.155, "frozen": 0.033}
+# Transformers forget their pretraining at rates that suit convolutions.
+TRANSFORMER_RATE = 0.03
+
+
+def area(size: int) -> float:
+    return (size / 160) ** 2
 
 
 def frozen_levels(config: Config) -> int:
@@ -40,19 +59,35 @@ class Segmenter(System):
     heavy_module: ClassVar = "oncotune.trainables.systems.segmenters.learners"
 
     def space(self, task: Task, hardware: Hardware, seconds: float) -> Space:
-        work = seconds_per_image(task, hardware, seconds) / hardware.workers
+        work = epochs_of_one_second(task, hardware, seconds)
+        epochs = {size: work / (FULL_SECONDS * area(size)) for size in SIZES}
+        size = max((size for size in SIZES if epochs[size] >= ENOUGH_EPOCHS), default=SIZES[0])
         return Space(
             {
                 "regime": Choice(["frozen", "tail", "full"], "full"),
                 "backbone": Choice(["convnext_atto", "dinov2_small"], "convnext_atto"),
                 "decoder": Choice(["unet", "fpn", "segformer"], "unet"),
-                "size": Choice([128, 160, 224], 160),
-                "tail_stages": Choice([1, 2], 2, {"regime": ["tail"]}),
-                "views": Choice([4], 4, CACHED),
+                "size": Choice(SIZES[: max(SIZES.index(size), 1) + 1][-3:], size),
+                "tail_stages": Choice([1, 2], 1, {"regime": ["tail"]}),
+                "views": Choice([VIEWS], VIEWS, CACHED),
                 "encoder_rate": Range(0.01, 0.5, True, None, 0.15, TUNED),
-                **training_parameters(work / 0.03, 2e-3, "strong"),
+                **training_parameters(epochs[size], "strong"),
             }
         )
+
+    def opening(self, space: Space) -> list[Config]:
+        """A quick answer, the default, and then DINOv2 in the time that the default takes."""
+        default = space.default
+        spare = default["epochs"] * FULL_SECONDS - VIEWS * VIEW_SECONDS
+        regime = "tail" if spare / CACHED_SECONDS["tail"] >= ENOUGH_EPOCHS else "frozen"
+        transformer = {
+            "regime": regime,
+            "backbone": "dinov2_small",
+            "encoder_rate": TRANSFORMER_RATE,
+            "epochs": int(spare / CACHED_SECONDS[regime]),
+        }
+        quick = {"regime": "frozen", "decoder": "segformer", "epochs": 1}
+        return [space.nearest(c) for c in (quick, {}, *[transformer] * (spare > 0))]
 
     def backbones(self, space: Space) -> set[str]:
         return set(extremes(space, "backbone"))
