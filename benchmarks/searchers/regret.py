@@ -146,7 +146,7 @@ def run_suite(suite: Suite, lcbench: Path, searchers: list[str] | None, workers:
         f"{name} {task} {seed} {conditions}": delayed(race)(
             name, tasks[task], seed, *conditions, marks[task]
         )
-        for name, task, seed in product(names, tasks, range(suite.seeds))
+        for name, seed, task in product(names, range(suite.seeds), tasks)
     }
     ours = RESULTS / f"regret-{version}.jsonl"
     runs = saved_or_run(jobs, lambda key: KEPT if key.split()[0] in PEERS else ours, workers)
