@@ -83,6 +83,7 @@ def write_toy_data(folder):
 
 def run_without_ray(conductor, problem, scratch, on_turn):
     """Gives each running trial one step in turn."""
+    problem.system.warm_up(problem.threads)
     runners = {}
     while not conductor.is_over():
         while started := conductor.next_trial():

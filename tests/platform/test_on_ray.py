@@ -44,7 +44,8 @@ def test_the_demo_finds_a_model_and_prints_only_its_own_lines(tmp_path):
     best = json.loads(ended.stdout)
     assert best["system"] == "transfer" and best["test"]["auc"] > 0.8
     assert best["intervals"]["auc"][0] <= best["test"]["auc"] <= best["intervals"]["auc"][1]
-    assert [line[0] for line in ended.stderr.splitlines()] == ["["] * 4
+    assert ended.stderr.startswith("Audited 180 images")
+    assert [line[0] for line in ended.stderr.splitlines()[1:]] == ["["] * 4
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["killed", "ctrl-c"])

@@ -171,7 +171,7 @@ class TestInATuner:
         monkeypatch.setenv("TUNE_GLOBAL_CHECKPOINT_S", "0")
         space = {"x": tune.uniform(0, 1)}
         tuner = self.tuner(storage, AquilaSearch(budget=10), space, name="a", callbacks=[Crash()])
-        with pytest.raises(Exception, match="ZeroDivisionError"):
+        with pytest.raises(ZeroDivisionError):
             tuner.fit()
         results = tune.Tuner.restore(f"{storage}/a", climb, param_space=space).fit()
         assert len({result.config["x"] for result in results}) == len(results) == 10
