@@ -22,6 +22,8 @@ from oncotune.trainables.system import System
 FAILURES_BEFORE_GIVING_UP = 8
 # Stopping Ray, loading the winner and leaving Python.
 CLOSING_SECONDS = 1.5
+# The share of the budget by which a search may overrun if a slower model takes the lead late.
+OVERRUN = 0.08
 
 
 def observe(trial: Trial) -> Observation:
@@ -108,12 +110,13 @@ class Conductor:
         self.recorder.drop_spare_weights()
 
     def _plan_closing(self) -> None:
-        """Leave time to score the test split with the slowest model that may yet win."""
+        """Leave time to test the leader, and nearly enough for a slower one that may overtake it."""
         leading = self.recorder.study.ranking()[:LEADERS]
-        latency = max((trial.best_step["latency"] for trial in leading), default=0.0)
+        latencies = [trial.best_step["latency"] for trial in leading] or [0.0]
         speed_up = 1 if self.hardware.gpus else math.sqrt(self.hardware.workers)
-        scoring = latency * self.test_images + self.comparing_seconds
-        self.closing_seconds = CLOSING_SECONDS + scoring / speed_up
+        needs = [(own * self.test_images + self.comparing_seconds) / speed_up for own in latencies]
+        slack = OVERRUN * (self.settings.seconds or 0)
+        self.closing_seconds = CLOSING_SECONDS + max(needs[0], max(needs) - slack)
 
     def _next_config(self) -> Config | None:
         seen = tried(self.history)

@@ -66,6 +66,8 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
         space = plan_space(settings, task, hardware)
         opening = inherited(settings, space) + system.opening(space)
     side = stored["data"]["side"] if stored else system.resolution(space)
+    # With fewer trials than workers, each trial gets the spare cores.
+    hardware = replace(hardware, workers=min(hardware.workers, settings.trials or hardware.workers))
     audit = run_audit(inventory, seed=settings.seed, side=side, threads=hardware.cores)
     audit.refuse_errors()
     audit = with_stored_split(audit, folder, stored)

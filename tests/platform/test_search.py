@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import oncotune
-from oncotune.platform import launch
+from oncotune.platform import journal, launch
 from oncotune.platform.recorder import LEADERS
 from oncotune.searchers.catalogue import SEARCHERS
 from tests.toys import Toy, ToyLearner
@@ -181,3 +181,8 @@ def test_a_study_from_a_newer_version_is_refused(search):
     header.write_text(json.dumps(json.loads(header.read_text()) | {"format": 99}))
     with pytest.raises(oncotune.UserError, match="newer"):
         oncotune.load_study(header.parent)
+
+
+def test_a_single_trial_gets_every_core(search):
+    study = search(trials=1, workers=2)
+    assert next(journal.read_records(study.folder))["hardware"]["workers"] == 1
