@@ -110,7 +110,7 @@ class Conductor:
         self.recorder.drop_spare_weights()
 
     def _plan_closing(self) -> None:
-        """Leave time to test the leader, and nearly enough for a slower one that may overtake it."""
+        """Leave time to test the leader, and nearly enough for a slower one close behind."""
         leading = self.recorder.study.ranking()[:LEADERS]
         latencies = [trial.best_step["latency"] for trial in leading] or [0.0]
         speed_up = 1 if self.hardware.gpus else math.sqrt(self.hardware.workers)
