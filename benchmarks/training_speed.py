@@ -3,12 +3,14 @@
     python -m benchmarks.training_speed MANIFEST.csv
 
 Each figure comes from a process of its own, and is the median epoch after one to warm up.
+As in a search, every core is busy.
 """
 
 import argparse
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -24,7 +26,7 @@ from oncotune.trainables.stages import Images, Inputs
 from oncotune.trainables.system import Task
 from oncotune.trainables.systems import SYSTEMS
 
-IMAGES, EPOCHS = 128, 3
+IMAGES, EPOCHS = 64, 3
 
 
 def oncotune_epoch(backbone: str, rows: pd.DataFrame) -> Callable[[], object]:
@@ -57,16 +59,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("manifest", type=Path)
     manifest = parser.parse_args().manifest
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        table = pd.DataFrame(
-            {
-                backbone: {
-                    arm: pool.submit(images_per_second, arm, backbone, manifest).result()
-                    for arm in ("plain", "careful", "oncotune")
-                }
-                for backbone in yardstick.BACKBONES
-            }
-        )
+    cases = list(product(("plain", "careful", "oncotune"), yardstick.BACKBONES))
+    with ProcessPoolExecutor(mp_context=get_context("spawn"), max_tasks_per_child=1) as pool:
+        speeds = {case: pool.submit(images_per_second, *case, manifest) for case in cases}
+        table = pd.Series({case: speed.result() for case, speed in speeds.items()}).unstack()
     table["geometric mean"] = table.apply(geometric_mean, axis=1)
     table["oncotune's lead"] = table["geometric mean"]["oncotune"] / table["geometric mean"]
     print(table.round(2).to_string())
