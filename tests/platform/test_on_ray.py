@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -52,7 +53,10 @@ def test_the_demo_finds_a_model_and_prints_only_its_own_lines(tmp_path):
 def test_a_stopped_search_resumes_its_trials_under_their_own_ids(toy_data, tmp_path, ending):
     out = tmp_path / "study"
     command = toy_search(toy_data, out, "--trials", 4, "--set", "space.pause=0.3")
-    with psutil.Popen([*command, "--set", "pruning=false"], stderr=subprocess.PIPE) as search:
+    command += ["--set", "pruning=false"]
+    # A shell's background jobs ignore Ctrl-C, and would pass that on.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with psutil.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as search:
         wait_until(lambda: {"completed", "running"} <= set(states(out)))
         # After a kill, Ray's two agents idle for a minute before they notice.
         ray_processes = [
@@ -65,7 +69,7 @@ def test_a_stopped_search_resumes_its_trials_under_their_own_ids(toy_data, tmp_p
     _, alive = psutil.wait_procs(ray_processes, timeout=60)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
-    assert finish([*command, "--set", "pruning=false"]).returncode == 0
+    assert finish(command).returncode == 0
     trials = oncotune.status(out)["trials"]
     assert [(t["id"], t["state"], len(t["curve"])) for t in trials] == [
         (number, "completed", 4) for number in range(4)
