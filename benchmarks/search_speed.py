@@ -2,18 +2,18 @@
 
     python -m benchmarks.search_speed split-0.csv split-1.csv split-2.csv
 
-Every run is a new process with an empty stage cache, and is saved when it ends. A saved run is
-reused while the machine's speed agrees with its speed then. Oncotune's runs are also tied to the
-source code that made them.
+Every run is a new process with an empty stage cache, and is kept, with its study, under
+`benchmarks/results`. It is reused while the machine's speed agrees with its speed then. Oncotune's
+runs are also tied to the source code that made them.
 """
 
 import argparse
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
@@ -75,9 +75,11 @@ def saved_or_run(name: str, run: Callable[..., dict], manifest: Path, speed: flo
     file = RESULTS / f"{manifest.stem}-{content}" / f"{name}.json"
     if file.exists() and agrees((saved := json.loads(file.read_text()))["speed"], speed):
         return saved
-    with tempfile.TemporaryDirectory() as scratch:
-        result = run(manifest, Path(scratch)) | {"speed": speed}
-    file.parent.mkdir(parents=True, exist_ok=True)
+    kept = file.with_suffix("")
+    shutil.rmtree(kept, ignore_errors=True)
+    kept.mkdir(parents=True)
+    result = run(manifest, kept) | {"speed": speed}
+    shutil.rmtree(kept / "cache", ignore_errors=True)
     file.write_text(json.dumps(result))
     return result
 
