@@ -51,8 +51,8 @@ def memory_of(process: psutil.Process) -> int:
         return 0
 
 
-def run_oncotune(budget: list[str], manifest: Path, scratch: Path) -> dict:
-    command = ["oncotune", "search", manifest, "--out", scratch / "study", "--json", *budget]
+def run_oncotune(budget: list[str], manifest: Path, scratch: Path, out: str = "study") -> dict:
+    command = ["oncotune", "search", manifest, "--out", scratch / out, "--json", *budget]
     cold = os.environ | {"XDG_CACHE_HOME": str(scratch / "cache"), "HF_HOME": HF_HOME}
     began, peak = time.time(), 0
     with psutil.Popen([sys.executable, "-m", *command], env=cold, stdout=subprocess.PIPE) as search:
@@ -79,7 +79,8 @@ def saved_or_run(name: str, run: Callable[..., dict], manifest: Path, speed: flo
     shutil.rmtree(kept, ignore_errors=True)
     kept.mkdir(parents=True)
     result = run(manifest, kept) | {"speed": speed}
-    shutil.rmtree(kept / "cache", ignore_errors=True)
+    for cache in list(kept.rglob("cache")):
+        shutil.rmtree(cache)
     file.write_text(json.dumps(result))
     return result
 

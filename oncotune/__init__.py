@@ -7,6 +7,9 @@ from oncotune.errors import SearchError, UserError
 
 if TYPE_CHECKING:
     from oncotune.platform.checking import check
+    from oncotune.platform.comparison import compare
+    from oncotune.platform.listing import systems
+    from oncotune.platform.own_model import own_system
     from oncotune.platform.study import best, load_study, status
     from oncotune.platform.verbs import demo, fetch, search
 
@@ -16,6 +19,9 @@ _HOMES = {
     "load_study": "study",
     "status": "study",
     "check": "checking",
+    "compare": "comparison",
+    "systems": "listing",
+    "own_system": "own_model",
     "demo": "verbs",
     "fetch": "verbs",
     "search": "verbs",
@@ -26,11 +32,14 @@ __all__ = [
     "UserError",
     "best",
     "check",
+    "compare",
     "demo",
     "fetch",
     "load_study",
+    "own_system",
     "search",
     "status",
+    "systems",
 ]
 
 

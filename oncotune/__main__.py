@@ -1,3 +1,3 @@
-from oncotune.cli.commands import main
+from oncotune.cli.commands import script
 
-main()
+script()

@@ -1,12 +1,10 @@
 """Checked groups of settings, whose faults are explained in a user's terms."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from oncotune.errors import UserError, unknown
-
-Checked = TypeVar("Checked", bound=BaseModel)
 
 
 def one_of(kind: str, names: Any) -> AfterValidator:
@@ -48,7 +46,7 @@ def explain(error: ValidationError, *within: str) -> UserError:
     return UserError("\n".join(lines))
 
 
-def validated(section: type[Checked], given: Any) -> Checked:
+def validated[Checked: BaseModel](section: type[Checked], given: Any) -> Checked:
     try:
         return section.model_validate(given)
     except ValidationError as error:

@@ -12,12 +12,12 @@ from PIL import Image
 
 from oncotune.searchers.space import Choice, Range, Space
 from oncotune.trainables.runner import Runner
-from oncotune.trainables.system import System
+from oncotune.trainables.system import Learner, System
 
 CURVES = {"peak": (0.6, 0.9, 0.7), "nan": (1.0, math.nan, 1.0)}
 
 
-class ToyLearner:
+class ToyLearner(Learner):
     """Gets a chosen share of the images right at each step."""
 
     def __init__(self, config):
@@ -81,13 +81,15 @@ def write_toy_data(folder):
     return folder / "manifest.csv"
 
 
-def run_without_ray(conductor, problem, scratch, on_turn):
+def run_without_ray(conductor, problems, scratch, on_turn):
     """Gives each running trial one step in turn."""
-    problem.system.warm_up(problem.threads)
     runners = {}
     while not conductor.is_over():
         while started := conductor.next_trial():
-            runners[started[0].id] = Runner(problem, started[1])
+            trial, assignment = started
+            problem = problems[trial.system]
+            problem.system.warm_up(problem.threads)
+            runners[trial.id] = Runner(problem, assignment)
         for number in list(runners):
             conductor.report(conductor.trials[number], runners[number].step())
             if conductor.trials[number].finished:

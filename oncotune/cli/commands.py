@@ -1,8 +1,9 @@
 """The commands. Each imports what it needs when it runs, so that all start quickly."""
 
-import gc
+import atexit
 import io
 import json
+import os
 import signal
 import sys
 import time
@@ -29,7 +30,10 @@ StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's fo
 Dataset = Annotated[Path, typer.Argument(help="A folder, a table, an .npz or a study file (YAML).")]
 Out = Annotated[Path, typer.Option(help="The study's folder. Name it again to resume or extend.")]
 Task = Annotated[str | None, typer.Option(help="classify or segment.")]
-System = Annotated[str | None, typer.Option(help="How to train. [default: transfer or segmenter]")]
+System = Annotated[
+    str | None,
+    typer.Option(help="How to train: one name, A,B or all. [default: transfer or segmenter]"),
+]
 Searcher = Annotated[str | None, typer.Option(help="aquila, bdhoa, chicken, optuna or random.")]
 Trials = Annotated[int | None, typer.Option(help="Finished trials, in total.")]
 Time = Annotated[str | None, typer.Option(help="Time in total, like 90s or 1h. [default: 10m]")]
@@ -143,6 +147,27 @@ def best(study: StudyFolder, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def compare(
+    studies: Annotated[list[Path], typer.Argument(metavar="STUDY...", help="Studies' folders.")],
+    out: Annotated[
+        list[Path] | None, typer.Option(help="Also write a .csv, .md or .tex file. Repeatable.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set the test scores of studies, and of their systems, side by side."""
+    show(oncotune.compare(*studies, out=out or []), as_json, "comparison")
+
+
+@app.command()
+def systems(
+    names: Annotated[list[str] | None, typer.Argument(help="Show only these.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the systems, with their search spaces."""
+    show(oncotune.systems(*names or []), as_json, "systems")
+
+
+@app.command()
 def fetch(
     name: Annotated[
         str,
@@ -172,5 +197,20 @@ def main() -> None:
     except (oncotune.UserError, oncotune.SearchError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, oncotune.UserError) else 1)
-    finally:
-        gc.freeze()  # Spares the exit a second or two of collecting torch's and Ray's objects.
+
+
+def script() -> None:
+    """`main`, without the second or two that Python would take to collect torch's objects."""
+    code = 1
+
+    @atexit.register  # The first to be registered runs last, after Ray's own clean-up.
+    def leave() -> None:
+        for stream in sys.stdout, sys.stderr:
+            stream.flush()
+        os._exit(code)
+
+    try:
+        main()
+    except SystemExit as ended:
+        code = int(ended.code or 0)
+        raise

@@ -25,6 +25,8 @@ def announce_findings(console: Console, study: Study) -> None:
     for finding in audit["findings"]:
         headline = re.sub(r":\n(  .*\n)+", ". ", finding["message"])
         console.print(views.finding(finding["level"], headline), crop=False)
+    for notice in study.caveats["notices"]:
+        console.print(views.finding("info", notice), crop=False)
     console.out(
         f"Audited {audit['images']:,} images in {audit['groups']:,} groups. "
         "`oncotune check` gives the details."

@@ -42,7 +42,8 @@ def finding(level: str, message: str) -> Unwrapped:
 
 
 def caveats(result: Result) -> list[Unwrapped]:
-    return [finding("warning", caveat) for caveat in result["caveats"]]
+    notices = [finding("info", notice) for notice in result.get("notices", [])]
+    return notices + [finding("warning", caveat) for caveat in result.get("caveats", [])]
 
 
 def clock(seconds: float) -> str:
@@ -71,7 +72,8 @@ def trial_table(trials: Iterable[Result], metric: str, one_line_each: bool = Fal
         column.no_wrap = True
     overflow: OverflowMethod = "ellipsis" if one_line_each else "fold"
     for trial in trials:
-        config = " ".join(f"{name}={short(value)}" for name, value in trial["config"].items())
+        values = (f"{name}={short(value)}" for name, value in trial["config"].items())
+        config = " ".join([trial["system"], *values])
         cause = trial["error"].strip().splitlines()[-1:] if trial["error"] else []
         table.add_row(
             f"{trial['id']}{' (default)' * trial['default']}",
@@ -103,7 +105,9 @@ def status(study: Result) -> Group:
 
 
 def score_table(winner: Result) -> Table:
-    parts = {"validation": "validation", "test": "test", "empty_mask": "empty mask"}
+    validation = f"{winner['folds']}-fold" if winner["folds"] else "validation"
+    parts = {"validation": validation, "test": "test", "empty_mask": "empty mask"}
+    parts["majority"] = "majority class"
     parts = {key: heading for key, heading in parts.items() if key in winner}
     scores = plain_table("metric", *parts.values(), "95% interval of the test score")
     for name in winner["validation"]:
@@ -115,6 +119,21 @@ def score_table(winner: Result) -> Table:
     return scores
 
 
+def class_table(per_class: Result) -> Table:
+    table = plain_table("class (test)", *next(iter(per_class.values())))
+    for label, scores in per_class.items():
+        table.add_row(label, *(f"{score:.3f}" for score in scores.values()))
+    return table
+
+
+def system_table(winner: Result) -> Table:
+    table = plain_table("system", "trials", "time", "best trial", f"validation {winner['metric']}")
+    for own in winner["systems"]:
+        spent = str(own["trials"]), clock(own["seconds"])
+        table.add_row(own["system"], *spent, str(own["trial"]), f"{own['score']:.4f}")
+    return table
+
+
 def best(winner: Result) -> Group:
     config = plain_table("parameter", "value")
     for name, value in winner["config"].items():
@@ -123,21 +142,61 @@ def best(winner: Result) -> Group:
         config.add_row(f"decision.{name}", short(value))
     if winner["task"] == "segment":
         config.add_row("mask classes", ", ".join(winner["classes"]))
-    scores = score_table(winner)
+    tables: list[RenderableType] = [config, "", score_table(winner), ""]
+    tables += [class_table(winner["per_class"]), ""] if "per_class" in winner else []
+    tables += [system_table(winner), ""] if winner["systems"][1:] else []
     note = "Validation scores chose the winner, so they flatter it. Quote the test scores."
     if not winner["test"]:
         note = "The test split is scored when the search ends."
     elif winner["times_tested"] > 1:
-        note += f"\nThis study was extended, and {winner['times_tested']} winners have been tested."
+        note += f"\nThis study was extended, and tested {winner['times_tested']} times."
     title = (
         f"Best of the study: trial {winner['trial']} ({winner['system']}), step {winner['step']}"
     )
-    return Group(title, "", config, "", scores, "", note, *caveats(winner))
+    return Group(title, "", *tables, note, *caveats(winner))
+
+
+def comparison(result: Result) -> Group:
+    from oncotune.platform.result_tables import tables
+
+    parts: list[RenderableType] = []
+    for title, (headings, *rows) in tables(result):
+        table = plain_table(*headings)
+        for name, *cells in rows:  # An interval's ends go under its score, to fit a terminal.
+            table.add_row(name, *(c.replace(" (", "\n(").replace(" to ", ",\n ") for c in cells))
+        parts += [title, table, ""]
+    written = (Unwrapped(Text(f"Wrote {file}")) for file in result["files"])
+    return Group(*parts, *caveats(result), *written)
+
+
+def parameter_row(name: str, parameter: Result) -> list[str]:
+    if "choices" in parameter:
+        values = ", ".join(map(short, parameter["choices"]))
+    else:
+        values = f"{short(parameter['low'])} to {short(parameter['high'])}"
+        values += " (log)" * parameter["log"]
+    values += f"; on request {', '.join(map(short, parameter['also']))}" * bool(parameter["also"])
+    needs = (f"{key} {' or '.join(map(short, own))}" for key, own in parameter["when"].items())
+    return [name, short(parameter["default"]), values, " ".join(needs)]
+
+
+def systems(listed: list[Result]) -> Group:
+    parts: list[RenderableType] = []
+    for system in listed:
+        table = plain_table("parameter", "default", "searched", "only with")
+        for name, parameter in system["space"].items():
+            table.add_row(*parameter_row(name, parameter))
+        title = Text.assemble(
+            (system["name"], "bold"), f" ({system['task']}). {system['summary']}."
+        )
+        parts += [title, table, ""]
+    return Group(*parts, "These are the spaces for ten minutes on 800 images, on this machine.")
 
 
 def fetched(result: Result) -> RenderableType:
     if "weights" in result:
-        return "\n".join(["Ready for offline use:", *(f"  {name}" for name in result["weights"])])
+        names = (f"  {name}" for name in result["weights"])
+        return Group("Ready for offline use:", *names, *caveats(result))
     return Unwrapped(
         Text(
             f"Please cite: {result['citation']}\n"

@@ -1,7 +1,7 @@
 """An audited dataset, decoded for training."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from oncotune.data.audit import MOST_THREADS, Audit
 from oncotune.data.images import stack
 from oncotune.data.regions import mask_classes, read_regions
 from oncotune.data.sample import Sample, Split
+from oncotune.data.survey import Scan
 from oncotune.errors import UserError
 
 
@@ -23,15 +24,15 @@ class Dataset:
     """uint8, shaped (images, side, side, 1 or 3). Three channels if any image has colour."""
     labels: dict[Split, np.ndarray]
     """Each image's class number or, for segmenting, its mask at the side of the pixels."""
-    shapes: dict[Path, tuple[int, int]]
-    """Each image's own height and width."""
+    scans: Mapping[Path, Scan]
 
     def part(self, split: Split) -> list[Sample]:
         return [sample for sample in self.samples if sample.split == split]
 
     def own_mask(self, sample: Sample) -> np.ndarray:
         """At the image's own size."""
-        return read_regions(sample.masks, self.shapes[sample.image]).as_classes(self.classes)
+        scan = self.scans[sample.image]
+        return read_regions(sample.masks, (scan.height, scan.width)).as_classes(self.classes)
 
     @property
     def label_digest(self) -> str:
@@ -66,4 +67,4 @@ def to_dataset(audit: Audit, threads: int = 1) -> Dataset:
             f"No {' or '.join(bare)} image has a lesion in its mask, so Dice is undefined. "
             "Add images with lesions, or give a split that has some in every part."
         )
-    return Dataset(samples, classes, pixels, labels, shapes)
+    return Dataset(samples, classes, pixels, labels, audit.survey.scans)

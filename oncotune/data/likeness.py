@@ -45,7 +45,7 @@ def to_thumbnail(image: Image.Image) -> np.ndarray:
     small = grey.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, reducing_gap=2)
     pixels = np.asarray(small, np.float32)
     pixels = pixels - pixels.min()
-    return (pixels * (255 / max(pixels.max(), 1e-4))).round().astype(np.uint8)
+    return (pixels * (255 / pixels.max().clip(1e-4))).round().astype(np.uint8)
 
 
 def centres(count: int) -> np.ndarray:

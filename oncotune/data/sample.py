@@ -5,10 +5,6 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 UNLABELLED = "unlabelled"
 NO_PATIENT = "scan:"
@@ -49,7 +45,9 @@ def split_named(text: str) -> Split | None:
     return SPLIT_NAMES.get(word)
 
 
-def gather(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def gather[Item, Key: Hashable](
+    items: Iterable[Item], key: Callable[[Item], Key]
+) -> dict[Key, list[Item]]:
     gathered = defaultdict(list)
     for item in items:
         gathered[key(item)].append(item)

@@ -19,23 +19,23 @@ LEAK_CAVEAT = (
 )
 
 
-def deal(
-    samples: Sequence[Sample], shares: Mapping[Split, float], seed: int, pinned: Collection = ()
-) -> list[Sample]:
+def deal_groups[Part: (Split, int)](
+    samples: Sequence[Sample], shares: Mapping[Part, float], seed: int, pinned: Collection = ()
+) -> dict[str | None, Part]:
     """Deal whole groups, rarest class first, each to the part that most lacks its classes.
 
-    The groups named in `pinned` go to training.
+    The groups named in `pinned` go to the first part.
     """
     totals, groups = Counter(sample.label for sample in samples), by_group(samples)
     counts = {name: Counter(sample.label for sample in group) for name, group in groups.items()}
     groups_with = Counter(label for labels in counts.values() for label in labels)
-    held: dict[Split, Counter[str]] = {part: Counter() for part in shares}
+    held: dict[Part, Counter[str]] = {part: Counter() for part in shares}
 
     def turn(name: str | None) -> tuple[bool, int, bytes]:
         rarity = min(groups_with[label] for label in counts[name])
         return name not in pinned, rarity, hashlib.sha256(os.fsencode(f"{seed} {name}")).digest()
 
-    def need(part: Split, labels: Counter[str]) -> tuple[float, float]:
+    def need(part: Part, labels: Counter[str]) -> tuple[float, float]:
         absent = sum(1 / groups_with[label] for label in sorted(labels) if not held[part][label])
         fullness = sum(
             images * (held[part][label] + images / 2) / (totals[label] * shares[part])
@@ -43,13 +43,33 @@ def deal(
         )
         return absent, -fullness
 
-    dealt = []
+    dealt = {}
     for name in sorted(groups, key=turn):
         _, part = max((need(part, counts[name]), part) for part in shares)
-        part = Split.TRAIN if name in pinned else part
+        part = next(iter(shares)) if name in pinned else part
         held[part] += counts[name]
-        dealt += [replace(sample, split=part) for sample in groups[name]]
+        dealt[name] = part
     return dealt
+
+
+def deal(
+    samples: Sequence[Sample], shares: Mapping[Split, float], seed: int, pinned: Collection = ()
+) -> list[Sample]:
+    parts = deal_groups(samples, shares, seed, pinned)
+    return [replace(sample, split=parts[sample.group]) for sample in samples]
+
+
+def deal_folds(samples: Sequence[Sample], folds: int, seed: int) -> list[int]:
+    """Each sample's fold. Whichever is held out, the rest hold every class."""
+    parts = deal_groups(samples, dict.fromkeys(range(folds), 1 / folds), seed)
+    by_label = gather(samples, lambda sample: sample.label).values()
+    spread = all(len({parts[sample.group] for sample in own}) > 1 for own in by_label)
+    if not spread or len(set(parts.values())) < folds:
+        raise UserError(
+            f"The {count(len(parts), 'group')} outside the test split cannot fill {folds} folds "
+            "so that every class is in two. Use fewer folds, or none."
+        )
+    return [parts[sample.group] for sample in samples]
 
 
 def crossing(samples: Sequence[Sample]) -> list[list[Sample]]:

@@ -1,14 +1,15 @@
 """Decides what trains next and what stops, from the journal alone. It knows nothing of Ray."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from oncotune.platform.allocation import rank_regimes
+from oncotune.platform.allocation import rank_regimes, rank_systems
+from oncotune.platform.planning import Plan
 from oncotune.platform.pruning import should_prune
 from oncotune.platform.recorder import LEADERS, Recorder
 from oncotune.platform.settings import Settings
@@ -17,7 +18,6 @@ from oncotune.searchers.proposer import Observation, Proposer, tried, used_up
 from oncotune.searchers.space import Choice, Config, Space, identity
 from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.runner import Assignment
-from oncotune.trainables.system import System
 
 FAILURES_BEFORE_GIVING_UP = 8
 # Stopping Ray, loading the winner and leaving Python.
@@ -36,17 +36,15 @@ class Conductor:
     recorder: Recorder
     settings: Settings
     hardware: Hardware
-    system: System
-    space: Space
-    opening: Sequence[Config]
-    proposer: Proposer
+    plans: Mapping[str, Plan]
+    proposers: Mapping[str, Proposer]
     test_images: int
     comparing_seconds: float = 0
 
     def __post_init__(self) -> None:
         self.trials = self.recorder.study.trials
         self.history = [observe(trial) for trial in self.trials]
-        self.space_used_up = used_up(self.space, self.history)
+        self.space_used_up = self._all_used_up()
         self._plan_closing()
 
     def is_over(self) -> bool:
@@ -73,17 +71,18 @@ class Conductor:
                 self.end(trial, State.COMPLETED)
                 return self.next_trial()
             self.recorder.record("trial_resumed", trial=trial.id, step=trial.last_saved)
-        elif (config := self._next_config()) is not None:
+        elif proposal := self._next_config():
+            name, config = proposal
             self.recorder.record(
                 "trial_started",
                 trial=len(self.trials),
-                system=self.settings.system,
+                system=name,
                 config=config,
-                default=config == self.space.default,
+                default=config == self.plans[name].space.default,
             )
             trial = self.trials[-1]
             self.history.append(observe(trial))
-            self.space_used_up = used_up(self.space, self.history)
+            self.space_used_up = self._all_used_up()
         else:
             return None
         return trial, self._assign(trial)
@@ -110,41 +109,66 @@ class Conductor:
         self.recorder.drop_spare_weights()
 
     def _plan_closing(self) -> None:
-        """Leave time to test the leader, and nearly enough for a slower one close behind."""
-        leading = self.recorder.study.ranking()[:LEADERS]
-        latencies = [trial.best_step["latency"] for trial in leading] or [0.0]
+        """Leave time to test each system's leader, and nearly enough for a slower one behind it."""
         speed_up = 1 if self.hardware.gpus else math.sqrt(self.hardware.workers)
-        needs = [(own * self.test_images + self.comparing_seconds) / speed_up for own in latencies]
+        ranking, likely, longest = self.recorder.study.ranking(), 0.0, 0.0
+        for name in self.plans:
+            leading = [trial for trial in ranking if trial.system == name][:LEADERS]
+            latencies = [trial.best_step["latency"] for trial in leading] or [0.0]
+            needs = [own * self.test_images + self.comparing_seconds for own in latencies]
+            likely, longest = likely + needs[0] / speed_up, longest + max(needs) / speed_up
         slack = OVERRUN * (self.settings.seconds or 0)
-        self.closing_seconds = CLOSING_SECONDS + max(needs[0], max(needs) - slack)
+        self.closing_seconds = CLOSING_SECONDS + max(likely, longest - slack)
 
-    def _next_config(self) -> Config | None:
-        seen = tried(self.history)
-        if planned := [config for config in self.opening if identity(config) not in seen]:
-            room = (self.settings.trials or math.inf) - len(self.trials)
-            default_is_due = self.space.default in planned and room == 1
-            return self.space.default if default_is_due else planned[0]
-        for space in self._regimes():
-            if not used_up(space, self.history):
-                config = self.proposer(space, self.history)
+    def _history(self, name: str) -> list[Observation]:
+        pairs = zip(self.trials, self.history, strict=True)
+        return [observation for trial, observation in pairs if trial.system == name]
+
+    def _all_used_up(self) -> bool:
+        return all(used_up(plan.space, self._history(name)) for name, plan in self.plans.items())
+
+    def _next_config(self) -> tuple[str, Config] | None:
+        """With several systems every default goes first, and then the most deserving system."""
+        due = [
+            (name, plan.space.default)
+            for name, plan in self.plans.items()
+            if identity(plan.space.default) not in tried(self._history(name))
+        ]
+        room = (self.settings.trials or math.inf) - len(self.trials)
+        if due and (len(self.plans) > 1 or room == 1):
+            return due[0]
+        for name in rank_systems(list(self.plans), self.trials, timed=bool(self.settings.seconds)):
+            if (config := self._propose(name)) is not None:
+                return name, config
+        return None
+
+    def _propose(self, name: str) -> Config | None:
+        history = self._history(name)
+        seen = tried(history)
+        if planned := [
+            config for config in self.plans[name].opening if identity(config) not in seen
+        ]:
+            return planned[0]
+        for space in self._regimes(name):
+            if not used_up(space, history):
+                config = self.proposers[name](space, history)
                 if config is not None:
                     return config
         return None
 
-    def _regimes(self) -> list[Space]:
-        regime = self.space.parameters.get("regime")
+    def _regimes(self, name: str) -> list[Space]:
+        plan, own = self.plans[name], [trial for trial in self.trials if trial.system == name]
+        regime = plan.space.parameters.get("regime")
         if not isinstance(regime, Choice):
-            return [self.space]
-        prices = {name: self.system.regime_prices.get(name, 1.0) for name in regime.choices}
-        return [self.space.pin(regime=name) for name in rank_regimes(prices, self.trials)]
+            return [plan.space]
+        prices = {value: plan.system.regime_prices.get(value, 1.0) for value in regime.choices}
+        return [plan.space.pin(regime=value) for value in rank_regimes(prices, own)]
 
     def _assign(self, trial: Trial) -> Assignment:
-        leaders = self.recorder.leaders()
-        bar = leaders[-1].best_step["score"] if len(leaders) == LEADERS else -math.inf
         return Assignment(
             config=trial.config,
             seed=int(np.random.default_rng([self.settings.seed, trial.id]).integers(2**31)),
             folder=self.recorder.study.weights(trial),
             done=len(trial.steps),
-            worth_saving=max([bar, *trial.curve]),
+            worth_saving=max([self.recorder.bar(trial.system), *trial.curve]),
         )

@@ -1,6 +1,7 @@
 """The writing side of a study: its folder, its records and the weights that it keeps."""
 
 import json
+import math
 import shutil
 import time
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,7 @@ from oncotune.files import UNFINISHED, write_durably
 from oncotune.platform import journal
 from oncotune.platform.journal import Record
 from oncotune.platform.study import Study
-from oncotune.platform.trial import Trial
+from oncotune.platform.trial import Trial, champions_of
 from oncotune.trainables.hardware import Hardware
 
 LEADERS = 3
@@ -82,8 +83,15 @@ class Recorder:
             self.drop_spare_weights()
 
     def leaders(self) -> list[Trial]:
-        """The best finished trials. An unfinished one may yet diverge, so it displaces none."""
-        return [trial for trial in self.study.ranking() if trial.finished][:LEADERS]
+        """The best finished trials, and each system's best. An unfinished one may yet diverge."""
+        finished = [trial for trial in self.study.ranking() if trial.finished]
+        return finished[:LEADERS] + champions_of(finished)
+
+    def bar(self, system: str) -> float:
+        """The score that would make a trial of this system a leader."""
+        scores = [(t.system, t.best_step["score"]) for t in self.study.ranking() if t.finished]
+        overall = scores[LEADERS - 1][1] if len(scores) >= LEADERS else -math.inf
+        return min(overall, next((score for own, score in scores if own == system), -math.inf))
 
     def drop_spare_weights(self) -> None:
         """Keep the leaders' best steps, and an unfinished trial's best and latest."""

@@ -4,16 +4,20 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, InstanceOf, PlainSerializer, model_validator
 
 from oncotune.data.settings import Data, TaskName
 from oncotune.errors import UserError, unknown
 from oncotune.searchers.catalogue import DEFAULT_SEARCHER, SEARCHERS, SwarmSettings
 from oncotune.sections import Section, one_of
 from oncotune.trainables.scoring.verdicts import OBJECTIVES
+from oncotune.trainables.system import System
 from oncotune.trainables.systems import DEFAULT_SYSTEMS, SYSTEMS
+from oncotune.trainables.systems.own.system import OwnSystem
 
+ALL = "all"
 DEFAULT_SECONDS = 600
+MOST_FOLDS = 20
 UNITS = {
     **dict.fromkeys(("s", "sec", "second", "seconds"), 1),
     **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), 60),
@@ -33,10 +37,31 @@ def to_seconds(duration: Any) -> Any:
     return sum(float(number) * UNITS[unit] for number, unit in amounts)
 
 
+def listed(given: Any) -> list[Any]:
+    """From text like `a,b`, a user's own system, or a list of either."""
+    if isinstance(given, list | tuple):
+        return [item for part in given for item in listed(part)]
+    if given is None or isinstance(given, OwnSystem):
+        return [given] if given else []
+    return [name.strip() for name in str(given).split(",") if name.strip()]
+
+
+def to_systems(items: list[Any]) -> dict[str, System]:
+    systems: dict[str, System] = {}
+    for item in items:
+        if isinstance(item, str) and item not in SYSTEMS:
+            raise unknown("system", item, [*SYSTEMS, ALL])
+        name, system = (item, SYSTEMS[item]) if isinstance(item, str) else (item.name, item)
+        if systems.setdefault(name, system) is not system:
+            raise UserError(f"Two systems are named {name!r}. Rename one.")
+    return systems
+
+
 class Settings(Section):
     data: Data
     task: TaskName = "classify"
-    system: Annotated[str, one_of("system", SYSTEMS)] = "transfer"
+    system: Annotated[dict[str, InstanceOf[System]], PlainSerializer(lambda own: ",".join(own))]
+    folds: int | None = Field(None, ge=2, le=MOST_FOLDS)
     searcher: Annotated[str, one_of("searcher", SEARCHERS)] = DEFAULT_SEARCHER
     metric: str = "auc"
     seed: int = Field(0, ge=0)
@@ -53,21 +78,19 @@ class Settings(Section):
     @classmethod
     def suit_the_task(cls, given: Any) -> Any:
         """A system implies its task, and a task has its own default system and metric."""
-        system = SYSTEMS.get(str(given.get("system")))
-        task = str(given.get("task", system.task if system else "classify"))
+        items = listed(given.get("system"))
+        systems = to_systems([item for item in items if item != ALL])
+        task = str(given.get("task", next((own.task for own in systems.values()), "classify")))
         if task not in DEFAULT_SYSTEMS:
             raise unknown("task", task, DEFAULT_SYSTEMS)
-        return {
-            "task": task,
-            "system": DEFAULT_SYSTEMS[task],
-            "metric": OBJECTIVES[task][0],
-        } | given
+        able = {name: system for name, system in SYSTEMS.items() if system.task == task}
+        if unable := [name for name, system in systems.items() if system.task != task]:
+            raise UserError(f"The system {unable[0]} cannot {task}. Use one of: {', '.join(able)}.")
+        systems = able | systems if ALL in items else systems or to_systems([DEFAULT_SYSTEMS[task]])
+        return {"task": task, "metric": OBJECTIVES[task][0]} | given | {"system": systems}
 
     @model_validator(mode="after")
-    def refuse_another_task(self) -> Self:
-        if SYSTEMS[self.system].task != self.task:
-            able = ", ".join(name for name, system in SYSTEMS.items() if system.task == self.task)
-            raise UserError(f"The system {self.system} cannot {self.task}. Use one of: {able}.")
+    def refuse_another_tasks_metric(self) -> Self:
         if self.metric not in OBJECTIVES[self.task]:
             raise unknown("metric", self.metric, OBJECTIVES[self.task])
         return self

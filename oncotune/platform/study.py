@@ -1,6 +1,7 @@
 """A study as its journal tells it. Reading one needs only the standard library."""
 
 import json
+from collections import Counter
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 from oncotune.errors import UserError
 from oncotune.platform import journal
 from oncotune.platform.journal import Record
-from oncotune.platform.trial import State, Trial, merit
+from oncotune.platform.trial import State, Trial, champions_of, merit
 
 Location = str | PathLike[str]
 AUDIT, SPLIT = "audit.json", "split.json"
+TEST_EXTRAS = "empty_mask", "majority", "per_class", "confusion"
 
 
 class Study:
@@ -67,7 +69,11 @@ class Study:
     def caveats(self) -> dict[str, Any]:
         """What must be said beside any of this study's scores."""
         data = self.header["data"]
-        return {"leaks": data.get("leaks", False), "caveats": data.get("caveats", [])}
+        return {
+            "leaks": data.get("leaks", False),
+            "caveats": data.get("caveats", []),
+            "notices": self.header.get("notices", []),
+        }
 
     def audit(self) -> dict[str, Any]:
         """What `oncotune check` said of the data when the study began."""
@@ -80,6 +86,13 @@ class Study:
         """The trials whose scores count, best first."""
         sound = (trial for trial in self.trials if trial.sound)
         return sorted(sound, key=lambda trial: merit(trial.best_step), reverse=True)
+
+    def champions(self) -> list[Trial]:
+        """The best trial of each system, best first."""
+        return champions_of(self.ranking())
+
+    def predictions(self, trial: Trial) -> Path:
+        return self.folder / "tested" / f"{trial.id}-{trial.best_step['step']}.safetensors"
 
     def weights(self, trial: Trial) -> Path:
         return self.folder / "weights" / str(trial.id)
@@ -99,6 +112,16 @@ class Study:
             **self.caveats,
         }
 
+    def _standing(self, champion: Trial) -> dict[str, Any]:
+        own = [trial for trial in self.trials if trial.system == champion.system]
+        return {
+            "system": champion.system,
+            "trial": champion.id,
+            "score": champion.score,
+            "trials": len(own),
+            "seconds": sum(trial.seconds for trial in own),
+        }
+
     def best(self) -> dict[str, Any]:
         """The winning configuration and its scores. `test` is empty until the search has ended."""
         if not (ranking := self.ranking()):
@@ -107,6 +130,7 @@ class Study:
             )
         winner = ranking[0]
         step, test = winner.best_step, self.test_of(winner) or {}
+        tested = Counter(self.trials[test["trial"]].system for test in self.tests)
         return {
             "system": winner.system,
             "config": winner.config,
@@ -114,14 +138,16 @@ class Study:
             "test": test.get("metrics", {}),
             "intervals": test.get("intervals", {}),
             "decision": step["decision"],
-            **{name: test[name] for name in ("empty_mask", "confusion") if name in test},
+            **{name: test[name] for name in TEST_EXTRAS if name in test},
             "task": self.header["settings"]["task"],
             "metric": self.metric,
             "trial": winner.id,
             "step": step["step"],
             "weights": str(self.weights(winner) / str(step["step"])),
             "classes": self.header["data"]["classes"],
-            "times_tested": len(self.tests),
+            "times_tested": max(tested.values(), default=0),
+            "folds": self.header["settings"].get("folds"),
+            "systems": [self._standing(trial) for trial in self.champions()],
             **self.caveats,
         }
 

@@ -1,5 +1,6 @@
 """One configuration trained, as the journal tells it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -61,6 +62,10 @@ class Trial:
         return max(self.curve) if self.sound else None
 
     @property
+    def seconds(self) -> float:
+        return sum(step["seconds"] for step in self.steps)
+
+    @property
     def last_saved(self) -> int:
         return max((step["step"] for step in self.steps if step["saved"]), default=0)
 
@@ -75,6 +80,14 @@ class Trial:
             "step": self.best_step["step"] if self.sound else None,
             "curve": self.curve,
             "planned": self.planned,
-            "seconds": sum(step["seconds"] for step in self.steps),
+            "seconds": self.seconds,
             "error": self.error,
         }
+
+
+def champions_of(ranking: Iterable[Trial]) -> list[Trial]:
+    """The first trial of each system."""
+    first: dict[str, Trial] = {}
+    for trial in ranking:
+        first.setdefault(trial.system, trial)
+    return list(first.values())

@@ -49,7 +49,7 @@ class ConductedSearcher(Unsaved, Searcher):
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
         if started := self.conductor.next_trial():
             trial, assignment = started
-            return {"trial": trial.id, "assignment": vars(assignment)}
+            return {"trial": trial.id, "system": trial.system, "assignment": vars(assignment)}
         if self.conductor.is_over():  # With nothing running, Tune would ask again for ever.
             raise Over
         return None
@@ -81,13 +81,13 @@ class EveryTurn(Unsaved, tune.Callback):
 
 
 def run_trials(
-    conductor: Conductor, problem: Problem, scratch: Path, on_turn: Callable[[], None]
+    conductor: Conductor, problems: dict[str, Problem], scratch: Path, on_turn: Callable[[], None]
 ) -> None:
     """Run trials on the current Ray until the conductor calls an end."""
     hardware = conductor.hardware
     gpu_share = 1 / math.ceil(hardware.workers / hardware.gpus) if hardware.gpus else 0
     trainable = tune.with_resources(
-        tune.with_parameters(SystemTrainable, problem=problem),
+        tune.with_parameters(SystemTrainable, problems=problems),
         {"cpu": hardware.threads, "gpu": gpu_share},
     )
     settings = TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(hardware.workers)}

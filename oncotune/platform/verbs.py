@@ -10,12 +10,13 @@ from oncotune.data.downloads import download_dataset, find_download
 from oncotune.data.phantoms import write_phantoms
 from oncotune.data.survey import Progress
 from oncotune.errors import UserError
-from oncotune.platform.launch import Watcher, plan_space, run_study
+from oncotune.platform.launch import Watcher, run_study
+from oncotune.platform.planning import fetch_backbones, plan_spaces
 from oncotune.platform.study import Location, Study
 from oncotune.platform.study_file import gather_settings, is_study_file
 from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.networks.pretrained import source
 from oncotune.trainables.system import Task
-from oncotune.trainables.systems import SYSTEMS
 
 DEMO: dict[str, Any] = {"trials": 16, "time": "60s"}
 
@@ -60,7 +61,7 @@ def fetch(
     if is_study_file(Path(name)):
         if out:
             raise UserError("Weights go to the Hugging Face cache. Leave out --out.")
-        return {"weights": fetch_weights(Path(name), overrides or {})}
+        return fetch_weights(Path(name), overrides or {})
     if overrides:
         raise UserError("A dataset's download has no settings. Leave out --set.")
     known, download = find_download(str(name))
@@ -69,8 +70,10 @@ def fetch(
     return {"dataset": known, "folder": str(folder), "citation": download.citation}
 
 
-def fetch_weights(study_file: Path, overrides: Mapping[str, Any]) -> list[str]:
+def fetch_weights(study_file: Path, overrides: Mapping[str, Any]) -> dict[str, list[str]]:
     """All that the study can need, on any hardware and budget."""
     settings = gather_settings(study_file, {**overrides, "trials": 1, "time": None})
-    widest = plan_space(settings, Task(classes=(), images=1), Hardware(cores=1, gpus=1, workers=1))
-    return SYSTEMS[settings.system].fetch(widest)
+    widest = plan_spaces(settings, Task(classes=(), images=1), Hardware(cores=1, gpus=1, workers=1))
+    notices = fetch_backbones(settings, widest)
+    backbones = {b for name, own in settings.system.items() for b in own.backbones(widest[name])}
+    return {"weights": [source(backbone) for backbone in sorted(backbones)], "notices": notices}

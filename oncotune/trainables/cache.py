@@ -17,7 +17,7 @@ from safetensors.numpy import load_file, save
 
 from oncotune.files import cache_folder, make_private, sweep
 
-LIBRARIES = ("torch", "timm", "kornia")
+LIBRARIES = ("torch", "timm", "kornia", "scikit-image", "scikit-learn", "skops")
 SWEEPS_PER_FILL = 16
 
 
@@ -35,7 +35,7 @@ def stages_folder() -> Path:
 
 @cache
 def code_version() -> bytes:
-    sources = b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))
+    sources = b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))
     return hashlib.sha256(sources + " ".join(map(version, LIBRARIES)).encode()).digest()
 
 

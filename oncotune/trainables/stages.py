@@ -1,15 +1,16 @@
-"""Stages: per-image steps that fit nothing, so every trial can share their results."""
+"""Stages: per-image steps whose results every trial can share."""
 
 import hashlib
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
 
-from oncotune.trainables.cache import Result, StageCache
+from oncotune.trainables.cache import Job, Result, StageCache
 
 # Results are cached a chunk at a time, so workers that need one stage divide it between them.
 CHUNK = 16
@@ -21,11 +22,19 @@ class Stage(Protocol):
     def __call__(self, batch: np.ndarray) -> np.ndarray: ...
 
 
+class SharedStage:
+    """Marks a stage that several chains go on from, so that its result is cached too."""
+
+
 Chain = tuple[Stage, ...]
 
 
 def chunked(rows: np.ndarray) -> list[np.ndarray]:
     return [rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK)]
+
+
+def digest(array: np.ndarray) -> str:
+    return f"{array.shape}{hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()}"
 
 
 @dataclass
@@ -34,56 +43,87 @@ class Images:
 
     pixels: np.ndarray
     labels: np.ndarray
-    digests: list[str] = field(init=False)
+    groups: np.ndarray | None = None
+    """A number for each image. Without them, every image is a group of its own."""
+    sizes: tuple[int, ...] = ()
+    """With k-fold scoring the images lie fold by fold, and these are the folds' sizes."""
 
-    def __post_init__(self) -> None:
-        self.digests = [
-            f"{chunk.shape}{hashlib.sha256(chunk.data).hexdigest()}" for chunk in self.chunks
-        ]
+    def split(self, rows: np.ndarray) -> list[np.ndarray]:
+        """A chunk lies within one fold, so it is the same whichever fold is held out."""
+        return [chunk for fold in np.split(rows, np.cumsum(self.sizes)) for chunk in chunked(fold)]
 
     @property
-    def chunks(self) -> list[np.ndarray]:
-        return chunked(self.pixels)
+    def group_numbers(self) -> np.ndarray:
+        return np.arange(len(self.pixels)) if self.groups is None else self.groups
+
+    @cached_property
+    def digests(self) -> list[str]:
+        return [digest(chunk) for chunk in self.split(self.pixels)]
 
     @cached_property
     def mirrored(self) -> "Images":
         """For predicting only: the labels stay as they are."""
-        return Images(self.pixels[:, :, ::-1].copy(), self.labels)
+        return replace(self, pixels=self.pixels[:, :, ::-1].copy())
+
+    def folds(self, numbers: Iterable[int]) -> "Images":
+        kept = sorted(numbers)
+        rows = np.isin(np.arange(len(self.sizes)), kept).repeat(self.sizes)
+        sizes = tuple(self.sizes[number] for number in kept)
+        return Images(self.pixels[rows], self.labels[rows], self.group_numbers[rows], sizes)
 
 
 Predict = Callable[[Images], np.ndarray]
 
 
-def run_chain(chain: Chain, batch: np.ndarray) -> Result:
-    began = time.perf_counter()
-    for stage in chain:
-        batch = stage(batch)
-    return Result(np.ascontiguousarray(batch), time.perf_counter() - began)
-
-
+@dataclass
 class Inputs:
     """Images as a system's stages present them. `inputs[name]` has a row for each image."""
 
-    def __init__(self, images: Images, chains: Mapping[str, Chain], cache: StageCache) -> None:
-        self._images, self._chains, self._cache = images, chains, cache
-        self.cost: dict[str, float] = {}
-        """Seconds that each input took to compute, wherever and whenever that was."""
-        self.waited = 0.0
-        """Seconds spent here, fetching or computing."""
+    images: Images
+    chains: Mapping[str, Chain]
+    cache: StageCache
+    cost: dict[str, float] = field(default_factory=dict)
+    """Seconds that each input took to compute, wherever and whenever that was."""
+    waits: list[float] = field(default_factory=list)
+    """Seconds spent here, fetching or computing."""
 
     def __len__(self) -> int:
-        return len(self._images.pixels)
+        return len(self.images.pixels)
 
     def __getitem__(self, name: str) -> np.ndarray:
-        chain = self._chains[name]
+        chain, images = self.chains[name], self.images
         if not chain:
-            return self._images.pixels
-        began = time.perf_counter()
-        jobs = [
-            (f"{chain}{digest}", partial(run_chain, chain, chunk))
-            for digest, chunk in zip(self._images.digests, self._images.chunks, strict=True)
-        ]
-        results = self._cache.results(jobs)
+            return images.pixels
+        began, chunks = time.perf_counter(), images.split(images.pixels)
+        jobs = [self._job(chain, *pair) for pair in zip(chunks, images.digests, strict=True)]
+        results = self.cache.results(jobs)
         self.cost[name] = sum(result.seconds for result in results)
-        self.waited += time.perf_counter() - began
+        self.waits.append(time.perf_counter() - began)
         return np.concatenate([result.array for result in results])
+
+    def with_chains(self, **more: Chain) -> "Inputs":
+        """For stages that hold something fitted, and so cannot be named before training."""
+        extended = copy(self)
+        extended.chains = {**self.chains, **more}
+        return extended
+
+    def fitted(self, key: object, fit: Callable[[], np.ndarray]) -> np.ndarray:
+        """A fitted step, shared by the trials that have these images, labels and groups.
+
+        The repr of `key` holds all else that affects it, with the seed and the stages before it.
+        """
+        rows = self.images.digests, digest(self.images.labels), digest(self.images.group_numbers)
+        return self.cache.results([(f"{key}{rows}", lambda: Result(fit(), 0))])[0].array
+
+    def _job(self, chain: Chain, chunk: np.ndarray, content: str) -> Job:
+        return f"{chain}{content}", partial(self._run, chain, chunk, content)
+
+    def _run(self, chain: Chain, batch: np.ndarray, content: str) -> Result:
+        shared = [n for n, stage in enumerate(chain[:-1], 1) if isinstance(stage, SharedStage)]
+        done, earlier = max(shared, default=0), 0.0
+        if done:
+            batch, earlier = self.cache.results([self._job(chain[:done], batch, content)])[0]
+        began = time.perf_counter()
+        for stage in chain[done:]:
+            batch = stage(batch)
+        return Result(np.ascontiguousarray(batch), earlier + time.perf_counter() - began)

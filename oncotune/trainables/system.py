@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 import numpy as np
 
 from oncotune.data.settings import TaskName
 from oncotune.searchers.space import Config, Space
 from oncotune.trainables.hardware import Hardware, collection_paused
-from oncotune.trainables.networks.pretrained import timm_name, weights_file
+from oncotune.trainables.parameters import BACKBONE_PARAMETERS, extremes, within
+from oncotune.trainables.scoring import Metrics
 from oncotune.trainables.stages import Chain, Inputs
 
 CORES_PER_GPU = 300
@@ -29,42 +30,58 @@ class Task:
     images: int
     metric: str = "auc"
     name: TaskName = "classify"
+    folds: int = 0
+    """With none, trials are scored on the validation split."""
+    seed: int = 0
+    """The study's, for fitted steps that trials share."""
 
 
 def seconds_per_image(task: Task, hardware: Hardware, seconds: float) -> float:
     """A search's budget, as the time of one reference core for each image."""
     cores = hardware.gpus * CORES_PER_GPU or hardware.cores
+    images = task.images * (task.folds or 1)
     if seconds == math.inf:
-        return UNTIMED_SECONDS * cores / task.images
+        return UNTIMED_SECONDS * cores / images
     usable = seconds - OVERHEAD_SECONDS / math.sqrt(hardware.speed)
-    return usable * cores * (1 if hardware.gpus else hardware.speed) / task.images
+    return usable * cores * (1 if hardware.gpus else hardware.speed) / images
 
 
-class Learner(Protocol):
+class Learner(ABC):
     """A model in training. Steps are epochs, generations, or a single fit."""
 
     steps: int
 
+    @abstractmethod
     def step(self, inputs: Inputs, labels: np.ndarray) -> float:
         """Train for one more step, and return the training loss."""
 
+    @abstractmethod
     def predict(self, inputs: Inputs) -> np.ndarray:
         """Probabilities, shaped (images, classes), or (images, classes, side, side) for masks."""
 
+    @abstractmethod
     def save(self, folder: Path) -> None:
         """Write what `load` needs in order to predict and to go on training, in inert formats."""
 
+    @abstractmethod
     def load(self, folder: Path) -> None: ...
+
+    def adapt(self, validation: Metrics) -> None:
+        """Take note of a step's validation scores."""
+        return
+
+    def explain(self, inputs: Inputs) -> dict[str, np.ndarray]:
+        """Maps of where the model looked, with a row for each image."""
+        return {}
 
 
 class System(ABC):
     """A way to train, with its search space. Heavy libraries are imported only when training."""
 
+    summary: str = ""
     task: ClassVar[TaskName] = "classify"
     heavy_module: ClassVar[str | None] = None
     """The module whose import brings torch and whatever else training needs."""
-    types: ClassVar[Mapping[str, Any]] = {}
-    """For each parameter, the pydantic type that a user's values must have."""
     regime_prices: ClassVar[Mapping[str, float]] = {}
     """For each value of a `regime` parameter, how much a trial counts against its turn."""
 
@@ -83,16 +100,14 @@ class System(ABC):
         """The configurations to try before the searcher's, in order. The default is among them."""
         return [space.default]
 
+    def types(self, task: Task) -> Mapping[str, Any]:
+        """For each parameter, the pydantic type that a user's values must have."""
+        return {}
+
     def backbones(self, space: Space) -> set[str]:
         """The pretrained networks that the space can ask for."""
-        return set()
-
-    def fetch(self, space: Space) -> list[str]:
-        """Download their weights, and name them."""
-        backbones = sorted(self.backbones(space))
-        for backbone in backbones:
-            weights_file(backbone)
-        return [f"timm/{timm_name(backbone)}" for backbone in backbones]
+        named = (name for name in BACKBONE_PARAMETERS if name in space.parameters)
+        return {one for name in named for value in extremes(space, name) for one in within(value)}
 
     def resolution(self, space: Space) -> int:
         """The side, in pixels, to which images are decoded."""

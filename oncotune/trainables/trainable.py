@@ -12,13 +12,14 @@ from oncotune.trainables.runner import Assignment, Problem, Runner
 class SystemTrainable(tune.Trainable):
     """Reports each step under `report`. The scheduler, not the trainable, ends a trial."""
 
-    def setup(self, config: dict[str, Any], problem: Problem) -> None:  # type: ignore[override]
-        self.problem = problem
-        problem.system.warm_up(problem.threads)
-        gc.freeze()  # Imports live as long as the worker, so no collection need visit them.
+    def setup(self, config: dict[str, Any], problems: dict[str, Problem]) -> None:  # type: ignore[override]
+        self.problems = problems
         self.reset_config(config)
+        self.problem.system.warm_up(self.problem.threads)
+        gc.freeze()  # Imports live as long as the worker, so no collection need visit them.
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.problem = self.problems[new_config["system"]]
         self.assignment = Assignment(**new_config["assignment"])
         self.runner: Runner | None = None
         return True
@@ -26,6 +27,7 @@ class SystemTrainable(tune.Trainable):
     def step(self) -> dict[str, Any]:
         try:
             if self.runner is None:
+                self.problem.system.warm_up(self.problem.threads)
                 self.runner = Runner(self.problem, self.assignment)
             report = self.runner.step()
         except Exception:  # Raising would cost the actor, and the seconds of starting another.

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import oncotune
-from oncotune.platform import journal, launch
+from oncotune.platform import journal, planning
 from oncotune.platform.recorder import LEADERS
 from oncotune.searchers.catalogue import SEARCHERS
 from tests.toys import Toy, ToyLearner
@@ -95,7 +95,7 @@ def test_a_small_space_ends_when_it_is_used_up(search):
 
 def test_a_study_starts_from_the_leaders_of_another(search):
     earlier = search("earlier", trials=10)
-    leaders = [trial.config for trial in earlier.ranking()[: launch.INHERITED]]
+    leaders = [trial.config for trial in earlier.ranking()[: planning.INHERITED]]
     assert configs(search(trials=7, seed=1, start_from=earlier.folder))[:5] == leaders
     shutil.rmtree(earlier.folder)
     assert len(search(trials=8, seed=1, start_from=earlier.folder).trials) == 8

@@ -10,13 +10,13 @@ from safetensors.numpy import load_file
 import oncotune
 from oncotune.data.phantoms import write_phantoms
 from oncotune.searchers.space import Choice, Space
-from oncotune.trainables.system import System
+from oncotune.trainables.system import Learner, System
 from oncotune.trainables.systems import SYSTEMS
 
 pytestmark = pytest.mark.usefixtures("no_ray")
 
 
-class Bright(System):
+class Bright(System, Learner):
     """Marks what is bright. It is its own learner."""
 
     task, steps = "segment", 1

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from oncotune.errors import UserError
-from oncotune.platform.launch import plan_space
+from oncotune.platform.planning import plan_spaces
 from oncotune.platform.study_file import gather_settings, parse_assignments
 from oncotune.searchers.space import Choice, Range
 from oncotune.trainables.hardware import Hardware
@@ -14,7 +14,8 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 
 
 def space_of(settings):
-    return plan_space(settings, Task(("a", "b"), 800), Hardware(2, 0, 2)).parameters
+    (space,) = plan_spaces(settings, Task(("a", "b"), 800), Hardware(2, 0, 2)).values()
+    return space.parameters
 
 
 def test_paths_in_a_study_file_start_at_its_folder(

@@ -9,8 +9,10 @@ import torch
 from oncotune.data.phantoms import CLASSES, draw_phantom
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.imaging.views import PairedView
 from oncotune.trainables.networks import unets
 from oncotune.trainables.networks.backbone import pristine
+from oncotune.trainables.networks.compute import device
 from oncotune.trainables.networks.pyramid import Pyramid, first_levels, to_rows
 from oncotune.trainables.networks.swin_unet import SwinUNet
 from oncotune.trainables.runner import Assignment, Problem, Runner, predictor
@@ -21,7 +23,7 @@ from oncotune.trainables.systems import SYSTEMS
 from oncotune.trainables.systems.segmenters.losses import mask_loss
 from oncotune.trainables.systems.segmenters.paper import PAPER_NETWORKS
 from oncotune.trainables.systems.segmenters.space import LOSSES
-from oncotune.trainables.systems.segmenters.stages import PairedView
+from tests.marks import only_on_a_cpu
 
 TASK = Task(("lesion",), 800, "net_dice", "segment")
 PRETRAINED = {"backbone": "resnet18", "size": 64, "views": 2}
@@ -58,11 +60,11 @@ def test_it_learns_phantoms_and_its_saved_model_predicts_the_same(name, tmp_path
     runner = Runner(problem, Assignment(config | {"learning_rate": 6e-3}, 0, tmp_path, 0, 2))
     inputs = Inputs(problem.train, runner.chains, problem.cache)
     for _ in range(15):
-        runner.learner.step(inputs, problem.train.labels)
+        runner.learners[0].step(inputs, problem.train.labels)
     runner.worth_saving = -1
     assert runner.step()["metrics"]["dice"] > 0.6
     loaded = predictor(problem.system, config, TASK, tmp_path / "1")(problem.train)
-    np.testing.assert_allclose(loaded, runner.learner.predict(inputs), atol=1e-6)
+    np.testing.assert_allclose(loaded, runner.learners[0].predict(inputs), atol=1e-6)
 
 
 @pytest.mark.parametrize("name", EVERY)
@@ -79,6 +81,7 @@ def test_every_weight_gets_a_gradient_and_masks_take_any_shape(name):
 
 
 @pytest.mark.parametrize("name", ["vnet", *VARIANTS])
+@only_on_a_cpu
 def test_a_trial_repeats_and_resumes_exactly_with_or_without_the_cache(name, tmp_path):
     problem, config = prepared(name, epochs=2)
     runner = Runner(problem, Assignment(config, 0, tmp_path))
@@ -101,7 +104,7 @@ def test_masks_move_with_their_images(preset):
 @pytest.mark.parametrize("name", ["convnext_atto", "efficientnet_b0", "dinov2_small"])
 def test_cached_levels_and_their_tail_make_the_whole_encoder(name):
     whole, tail = Pyramid(name, 64, frozen=0), Pyramid(name, 64, frozen=2)
-    images = torch.rand(2, 1, whole.size, whole.size)
+    images = torch.rand(2, 1, whole.size, whole.size, device=device())
     rows = to_rows(first_levels(pristine(name, whole.size), images, 2))
     torch.testing.assert_close(tail(rows), whole(images))
 

@@ -9,10 +9,12 @@ from oncotune.data.phantoms import CLASSES, draw_phantom
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.networks.backbone import pristine
+from oncotune.trainables.networks.compute import device
 from oncotune.trainables.runner import Assignment, Problem, Runner, predictor
 from oncotune.trainables.stages import Images
 from oncotune.trainables.system import Task
 from oncotune.trainables.systems import SYSTEMS
+from tests.marks import only_on_a_cpu
 
 TRANSFER, TASK, LAPTOP = SYSTEMS["transfer"], Task(CLASSES, 800), Hardware(2, 0, 2)
 SMALL = {"features": "convnext_atto@64", "backbone": "efficientnet_b0", "size": 64, "epochs": 2}
@@ -37,7 +39,7 @@ def problem(tmp_path, monkeypatch):
 
 def train(problem, config, folder, seed=0, done=0):
     runner = Runner(problem, Assignment(config, seed, folder, done))
-    reports = [runner.step() for _ in range(done, runner.learner.steps)]
+    reports = [runner.step() for _ in range(done, runner.steps)]
     return [(report["loss"], report["metrics"]) for report in reports]
 
 
@@ -46,7 +48,7 @@ def test_each_regime_learns_and_its_saved_model_scores_the_same(problem, tmp_pat
     problem = replace(problem, train=phantoms(90, 0))
     config = config_of(regime, backbone="resnet18", epochs=4, blend=0 if regime != "frozen" else 1)
     runner = Runner(problem, Assignment(config, 0, tmp_path))
-    reports = [runner.step() for _ in range(runner.learner.steps)]
+    reports = [runner.step() for _ in range(runner.steps)]
     step, best = max(enumerate(reports, 1), key=lambda pair: pair[1]["score"])
     assert best["score"] > 0.75
     probabilities = predictor(TRANSFER, config, TASK, tmp_path / str(step))(problem.validation)
@@ -55,6 +57,7 @@ def test_each_regime_learns_and_its_saved_model_scores_the_same(problem, tmp_pat
 
 
 @pytest.mark.parametrize("regime", ["frozen", "tail", "full"])
+@only_on_a_cpu
 def test_a_trial_scores_the_same_alone_after_another_and_with_no_cache(problem, tmp_path, regime):
     pristine.cache_clear()
     alone = train(problem, config_of(regime), tmp_path / "alone")
@@ -70,6 +73,7 @@ def test_a_trial_scores_the_same_alone_after_another_and_with_no_cache(problem, 
     [config_of("tail"), config_of("full"), config_of("tail", optimizer="sgd", momentum=0.9)],
     ids=["tail", "full", "sgd"],
 )
+@only_on_a_cpu
 def test_a_resumed_trial_goes_on_exactly(problem, tmp_path, config):
     whole = train(problem, config, tmp_path)
     assert train(problem, config, tmp_path, done=1) == whole[1:]
@@ -81,10 +85,10 @@ def test_awkward_counts_train_with_batch_normalisation(problem, tmp_path, images
     config = config_of("full", backbone="resnet18", size=32, batch_size=32, blend=0)
     problem = replace(problem, train=phantoms(images, 0))
     runner = Runner(problem, Assignment(config, 0, tmp_path))
-    before = runner.learner.network.body.model.bn1.running_mean.clone()
+    before = runner.learners[0].network.body.model.bn1.running_mean.clone()
     assert np.isfinite(runner.step()["loss"])
-    assert not torch.equal(runner.learner.network.body.model.bn1.running_mean, before)
-    assert runner.learner.network.head.weight.any()
+    assert not torch.equal(runner.learners[0].network.body.model.bn1.running_mean, before)
+    assert runner.learners[0].network.head.weight.any()
 
 
 def test_a_wild_learning_rate_diverges(problem, tmp_path):
@@ -95,7 +99,7 @@ def test_a_wild_learning_rate_diverges(problem, tmp_path):
 @pytest.mark.parametrize("name", ["convnext_atto", "efficientnet_b0", "resnet18", "dinov2_small"])
 @pytest.mark.parametrize("stages", [1, 2, 99])
 def test_a_prefix_and_its_tail_make_the_whole_backbone(name, stages):
-    backbone, images = pristine(name, 56), torch.rand(2, 1, 56, 56)
+    backbone, images = pristine(name, 56), torch.rand(2, 1, 56, 56, device=device())
     halves = backbone.tail(stages)(backbone.prefix(images, stages))
     torch.testing.assert_close(halves, backbone(images))
 
@@ -133,4 +137,4 @@ def test_fetch_gets_only_what_the_study_can_use(tmp_path, command):
     study = "data: later.csv\nspace: {regime: full, blend: 0, backbone: resnet18}"
     (tmp_path / "study.yaml").write_text(study)
     _, printed, _ = command("fetch", tmp_path / "study.yaml", "--json")
-    assert json.loads(printed) == {"weights": ["timm/resnet18.a1_in1k"]}
+    assert json.loads(printed) == {"weights": ["timm/resnet18.a1_in1k"], "notices": []}

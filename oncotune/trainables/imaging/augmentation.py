@@ -1,14 +1,61 @@
 """Random changes to a whole batch at once, at a few strengths."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 
+import torch
 from torch import Tensor, nn
 
 STRENGTHS = {"light": 1, "strong": 2}
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """The papers' augmentation. Rotation is in degrees, and other extents are shares."""
+
+    rotation: float = 0
+    width_shift: float = 0
+    height_shift: float = 0
+    shear: float = 0
+    zoom: float = 0
+    horizontal_flip: bool = False
+    vertical_flip: bool = False
+    darkest: float = 1
+    brightest: float = 1
+    eighth_turns: bool = False
+    """Whether to rotate by a multiple of 45 degrees."""
+
+    def __call__(self, images: Tensor) -> Tensor:
+        from kornia.geometry import transform
+
+        count, side = len(images), images.shape[-1]
+
+        def within(extent: float) -> Tensor:
+            return extent * (2 * torch.rand(count, device=images.device) - 1)
+
+        def scales(flip: bool) -> Tensor:
+            return (1 + within(self.zoom)) * torch.where(within(flip) < 0, -1, 1)
+
+        turns = torch.randint(8 if self.eighth_turns else 1, [count], device=images.device)
+        matrices = transform.get_affine_matrix2d(
+            side * torch.stack([within(self.width_shift), within(self.height_shift)], 1),
+            images.new_full((count, 2), (side - 1) / 2),
+            torch.stack([scales(self.horizontal_flip), scales(self.vertical_flip)], 1),
+            within(self.rotation) + 45 * turns,
+            within(self.shear),
+        )
+        gain = (self.darkest + self.brightest) / 2 + within((self.brightest - self.darkest) / 2)
+        moved = transform.warp_affine(images, matrices[:, :2], (side, side))
+        return (moved * gain.view(-1, 1, 1, 1)).clamp(0, 1)
+
+
+def augmentation(preset: str | Recipe) -> Callable[[Tensor], Tensor]:
+    return named_augmentation(preset) if isinstance(preset, str) else preset
+
+
 @cache
-def augmentation(preset: str) -> nn.Module:
+def named_augmentation(preset: str) -> nn.Module:
     """Never flips upside down: in ultrasound, shadows fall below a lesion."""
     if preset == "none":
         return nn.Identity()

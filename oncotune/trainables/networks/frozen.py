@@ -7,6 +7,11 @@ from oncotune.trainables.networks.compute import device, inference_type
 from oncotune.trainables.networks.pretrained import revision
 
 
+def provenance(backbone: str) -> str:
+    """What else a frozen network's results depend on."""
+    return f"{revision(backbone)} {inference_type()} {device().type}"
+
+
 @dataclass(frozen=True)
 class Frozen:
     backbone: str
@@ -14,8 +19,7 @@ class Frozen:
     provenance: str = field(init=False)
 
     def __post_init__(self) -> None:
-        provenance = f"{revision(self.backbone)} {inference_type()} {device().type}"
-        object.__setattr__(self, "provenance", provenance)
+        object.__setattr__(self, "provenance", provenance(self.backbone))
 
     @property
     def network(self) -> Backbone:

@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from oncotune.trainables.networks.backbone import Backbone, pristine
 from oncotune.trainables.networks.compute import device
 from oncotune.trainables.networks.pretrained import timm_name
-
-LEVELS = 4
+from oncotune.trainables.parameters import LEVELS
 
 
 def input_size(backbone: str, size: int) -> int:

@@ -69,7 +69,7 @@ def ratio(part: float, whole: float) -> float | None:
 
 
 def known_mean(values: np.ndarray) -> float | None:
-    return ratio(np.nansum(values), np.isfinite(values).sum())
+    return ratio(np.nansum(values), int(np.isfinite(values).sum()))
 
 
 def net_dice(dice: np.ndarray, marked: np.ndarray) -> float | None:

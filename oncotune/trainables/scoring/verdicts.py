@@ -14,7 +14,7 @@ from oncotune.trainables.stages import Images, Predict
 PREVIEW = (96, 96)
 # The first of each task's objectives is its default.
 OBJECTIVES = {
-    "classify": ("auc", "accuracy", "balanced_accuracy", "f1"),
+    "classify": ("auc", "accuracy", "balanced_accuracy", "f1", "kappa", "fitness"),
     "segment": ("net_dice", "dice"),
 }
 

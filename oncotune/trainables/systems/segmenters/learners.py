@@ -9,12 +9,12 @@ from torch.nn import functional
 
 from oncotune.searchers.space import Config
 from oncotune.trainables.imaging.augmentation import augment_pair
-from oncotune.trainables.imaging.batches import to_images, to_masks
+from oncotune.trainables.imaging.batches import to_images, to_masks, to_tensor
+from oncotune.trainables.imaging.views import PairedView
+from oncotune.trainables.learners.gradient import GradientLearner, Objective
 from oncotune.trainables.networks.compute import device
 from oncotune.trainables.stages import Inputs, chunked
 from oncotune.trainables.systems.segmenters.losses import mask_loss
-from oncotune.trainables.systems.segmenters.stages import PairedView
-from oncotune.trainables.training import GradientLearner, Objective, scoring_batches
 
 PRESENCE_WEIGHT = 0.3
 
@@ -63,7 +63,7 @@ class MaskLearner(GradientLearner):
     @torch.inference_mode()
     def predict(self, inputs: Inputs) -> np.ndarray:
         self.network.eval()
-        guesses = (self.guess(self.to_input(rows)) for rows in scoring_batches(inputs["plain"]))
+        guesses = (self.guess(self.to_input(rows)) for rows in chunked(inputs["plain"]))
         chances = [
             maps[-1].sigmoid() * (1 if presence is None else presence.sigmoid()[..., None, None])
             for maps, presence in guesses
@@ -73,7 +73,7 @@ class MaskLearner(GradientLearner):
 
 class CachedMaskLearner(MaskLearner):
     def to_input(self, rows: np.ndarray) -> Tensor:
-        return torch.from_numpy(rows).to(device(), torch.float32)
+        return to_tensor(rows)
 
     def pairs(self, inputs: Inputs, labels: np.ndarray) -> Pairs:
         number = self.epoch % self.config["views"]
@@ -81,7 +81,7 @@ class CachedMaskLearner(MaskLearner):
             PairedView(self.config["augmentation"], number, self.size),
             inputs[f"view {number}"],
         )
-        chunks = zip(chunked(inputs["pixels"]), chunked(labels), strict=True)
+        chunks = zip(*map(inputs.images.split, (inputs["pixels"], labels)), strict=True)
         masks = np.concatenate([view.with_masks(*chunk)[1] for chunk in chunks])
         return lambda batch: (self.to_input(rows[batch]), to_masks(masks[batch], self.size))
 

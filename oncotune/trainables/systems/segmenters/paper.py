@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from oncotune.searchers.space import Choice, Config, Space
 from oncotune.trainables.hardware import Hardware
@@ -30,9 +30,12 @@ class PaperNetwork(System):
     """What an epoch costs a reference core for each image, at the small scale."""
     sizes: tuple[int, int, int] = (96, 160, 256)
 
+    summary = "One of the Aquila paper's five networks, trained from scratch"
     task: ClassVar = "segment"
-    types: ClassVar = MASK_TYPES | {"scale": Literal["small", "medium", "paper"]}
     heavy_module: ClassVar = "oncotune.trainables.systems.segmenters.learners"
+
+    def types(self, task: Task) -> Mapping[str, Any]:
+        return MASK_TYPES | {"scale": Literal["small", "medium", "paper"]}
 
     def shape(self, scale: str) -> tuple[int, int]:
         return self.widths[SCALES.index(scale)], self.sizes[SCALES.index(scale)]

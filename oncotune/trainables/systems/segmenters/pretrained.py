@@ -1,13 +1,13 @@
 """The default segmentation system: smp's decoders over pretrained encoders, at three costs."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
 from oncotune.searchers.space import Choice, Config, Range, Space
 from oncotune.trainables.hardware import Hardware
-from oncotune.trainables.parameters import LARGEST_SIZE, PRETRAINED_TYPES, extremes
+from oncotune.trainables.parameters import LARGEST_SIZE, LEVELS, PRETRAINED_TYPES, extremes
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import Learner, System, Task
 from oncotune.trainables.systems.segmenters.space import (
@@ -16,7 +16,6 @@ from oncotune.trainables.systems.segmenters.space import (
     training_parameters,
 )
 
-LEVELS = 4
 CACHED = {"regime": ["frozen", "tail"]}
 TUNED = {"regime": ["tail", "full"]}
 SIZES = (96, 128, 160, 224)
@@ -43,20 +42,21 @@ def frozen_levels(config: Config) -> int:
 
 
 class Segmenter(System):
+    summary = "Decoders over pretrained encoders, frozen or tuned"
     task: ClassVar = "segment"
-    types: ClassVar = (
-        MASK_TYPES
-        | PRETRAINED_TYPES
-        | {
+    regime_prices: ClassVar = {"frozen": 1, "tail": 2, "full": 3}
+    heavy_module: ClassVar = "oncotune.trainables.systems.segmenters.learners"
+
+    def types(self, task: Task) -> Mapping[str, Any]:
+        return {
+            **MASK_TYPES,
+            **PRETRAINED_TYPES,
             "size": Annotated[int, Field(ge=64, le=LARGEST_SIZE, multiple_of=32)],
             "decoder": Literal["unet", "fpn", "segformer"],
             "tail_stages": Annotated[int, Field(ge=1, lt=LEVELS)],
             "views": Annotated[int, Field(ge=1, le=100)],
             "encoder_rate": Annotated[float, Field(gt=0)],
         }
-    )
-    regime_prices: ClassVar = {"frozen": 1, "tail": 2, "full": 3}
-    heavy_module: ClassVar = "oncotune.trainables.systems.segmenters.learners"
 
     def space(self, task: Task, hardware: Hardware, seconds: float) -> Space:
         work = epochs_of_one_second(task, hardware, seconds)
@@ -89,15 +89,13 @@ class Segmenter(System):
         quick = {"regime": "frozen", "decoder": "segformer", "epochs": 1}
         return [space.nearest(c) for c in (quick, {}, *[transformer] * (spare > 0))]
 
-    def backbones(self, space: Space) -> set[str]:
-        return set(extremes(space, "backbone"))
-
     def resolution(self, space: Space) -> int:
         return max(extremes(space, "size"))
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
+        from oncotune.trainables.imaging.views import PairedView
         from oncotune.trainables.networks.pyramid import input_size
-        from oncotune.trainables.systems.segmenters.stages import Levels, PairedView
+        from oncotune.trainables.systems.segmenters.stages import Levels
 
         if not (frozen := frozen_levels(config)):
             return {"pixels": (), "plain": ()}

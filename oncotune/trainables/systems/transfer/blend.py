@@ -9,7 +9,7 @@ from oncotune.trainables.system import Learner
 from oncotune.trainables.systems.transfer.frozen_head import FrozenHead
 
 
-class Blend:
+class Blend(Learner):
     def __init__(self, tuned: Learner, head: FrozenHead, head_share: float) -> None:
         self.tuned, self.head, self.head_share = tuned, head, head_share
         self.steps = tuned.steps

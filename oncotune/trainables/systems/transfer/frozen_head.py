@@ -9,19 +9,15 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
+from oncotune.trainables.learners.classes import class_weights
 from oncotune.trainables.stages import Inputs
+from oncotune.trainables.system import Learner
 
 FILE = "head.safetensors"
 MOST_ITERATIONS = 100
 
 
-def class_weights(labels: np.ndarray) -> Tensor:
-    """Make every class count the same in a loss, however rare it is."""
-    counts = torch.bincount(torch.tensor(labels))
-    return len(labels) / (len(counts) * counts)
-
-
-class FrozenHead:
+class FrozenHead(Learner):
     steps = 1
 
     def __init__(self, members: Sequence[str], l2: float) -> None:

@@ -2,7 +2,7 @@
 
 from oncotune.searchers.space import Choice, Config, Range, Space
 from oncotune.trainables.hardware import Hardware
-from oncotune.trainables.parameters import MOMENTUM
+from oncotune.trainables.parameters import MOMENTUM, members
 from oncotune.trainables.system import Task, seconds_per_image
 
 # Seconds that a reference core needs for one image's features, at 224 px.
@@ -16,12 +16,6 @@ COMMITTEES = (
 FEATURE_SHARE = 0.75
 # Seconds per image, left after the features, at which each regime repays its cost.
 TAIL_WORK, FULL_WORK, WIDE_WORK = 0.05, 0.3, 25
-
-
-def members(committee: str) -> dict[str, tuple[str, int]]:
-    """`a@224+b@128` names two backbones and the size that each sees. The size defaults to 224."""
-    parts = (member.partition("@") for member in committee.replace(" ", "").split("+"))
-    return {f"{name}@{size or 224}": (name, int(size or 224)) for name, _, size in parts}
 
 
 def feature_seconds(committee: str) -> float:

@@ -1,6 +1,5 @@
 """What the frozen part of a backbone computes once, for all trials."""
 
-import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from oncotune.trainables.imaging.augmentation import augmentation
-from oncotune.trainables.imaging.batches import to_images, to_pixels
-from oncotune.trainables.networks.compute import seeded
+from oncotune.trainables.imaging.batches import to_images
 from oncotune.trainables.networks.frozen import Frozen
 
 POOLED_STAGES = 3
@@ -25,19 +22,6 @@ def summarise(maps: Tensor) -> Tensor:
     bands = functional.adaptive_avg_pool2d(maps, (BANDS, 1)).flatten(1)
     spread = (maps - maps.mean((2, 3), keepdim=True)).square().mean((2, 3)).sqrt()
     return torch.cat([bands, maps.amax((2, 3)), spread], 1)
-
-
-@dataclass(frozen=True)
-class View:
-    """One of a fixed pool of augmented copies. The same pixels and number give the same copy."""
-
-    preset: str
-    number: int
-    size: int
-
-    def __call__(self, batch: np.ndarray) -> np.ndarray:
-        with seeded(zlib.crc32(batch.tobytes(), self.number)):
-            return to_pixels(augmentation(self.preset)(to_images(batch, self.size)))
 
 
 @dataclass(frozen=True)

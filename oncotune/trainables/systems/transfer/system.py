@@ -1,9 +1,9 @@
 """The default classification system."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from oncotune.searchers.space import Config, Space
 from oncotune.trainables.hardware import Hardware
@@ -12,20 +12,13 @@ from oncotune.trainables.parameters import (
     PRETRAINED_TYPES,
     SMALLEST_SIZE,
     TRAINING_TYPES,
-    check_backbone,
+    Committee,
     extremes,
+    members,
 )
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import Learner, System, Task
-from oncotune.trainables.systems.transfer.space import members, opening_moves, transfer_space
-
-
-def check_committee(committee: str) -> str:
-    for name, size in members(committee).values():
-        check_backbone(name)
-        if not SMALLEST_SIZE <= size <= LARGEST_SIZE:
-            raise ValueError(f"sizes run from {SMALLEST_SIZE} to {LARGEST_SIZE}")
-    return committee
+from oncotune.trainables.systems.transfer.space import opening_moves, transfer_space
 
 
 def networks(space: Space) -> set[tuple[str, int]]:
@@ -40,17 +33,20 @@ def networks(space: Space) -> set[tuple[str, int]]:
 
 
 class Transfer(System):
+    summary = "Pretrained backbones, frozen or tuned"
     heavy_module: ClassVar = "oncotune.trainables.systems.transfer.stages"
-    types: ClassVar = {
-        **TRAINING_TYPES,
-        **PRETRAINED_TYPES,
-        "features": Annotated[str, AfterValidator(check_committee)],
-        "l2": Annotated[float, Field(gt=0)],
-        "size": Annotated[int, Field(ge=SMALLEST_SIZE, le=LARGEST_SIZE)],
-        "dropout": Annotated[float, Field(ge=0, lt=1)],
-        "blend": Annotated[float, Field(ge=0, lt=1)],
-    }
     regime_prices: ClassVar = {"frozen": 1, "tail": 2, "full": 3}
+
+    def types(self, task: Task) -> Mapping[str, Any]:
+        return {
+            **TRAINING_TYPES,
+            **PRETRAINED_TYPES,
+            "features": Committee,
+            "l2": Annotated[float, Field(gt=0)],
+            "size": Annotated[int, Field(ge=SMALLEST_SIZE, le=LARGEST_SIZE)],
+            "dropout": Annotated[float, Field(ge=0, lt=1)],
+            "blend": Annotated[float, Field(ge=0, lt=1)],
+        }
 
     def space(self, task: Task, hardware: Hardware, seconds: float) -> Space:
         return transfer_space(task, hardware, seconds)
@@ -65,8 +61,9 @@ class Transfer(System):
         return max(size for _, size in networks(space))
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
+        from oncotune.trainables.imaging.views import View
         from oncotune.trainables.systems.transfer.fine_tuning import VIEWS
-        from oncotune.trainables.systems.transfer.stages import Features, Prefix, View
+        from oncotune.trainables.systems.transfer.stages import Features, Prefix
 
         chains: dict[str, Chain] = {"plain": ()}
         if config.get("blend", 1):
@@ -82,11 +79,11 @@ class Transfer(System):
 
     def learner(self, config: Config, task: Task, seed: int) -> Learner:
         from oncotune.trainables.systems.transfer.blend import Blend
-        from oncotune.trainables.systems.transfer.fine_tuning import FineTuning
+        from oncotune.trainables.systems.transfer.fine_tuning import fine_tuning
         from oncotune.trainables.systems.transfer.frozen_head import FrozenHead
 
         head = FrozenHead(list(members(config["features"])), config["l2"])
         if config["regime"] == "frozen":
             return head
-        tuned = FineTuning(config, len(task.classes), seed)
+        tuned = fine_tuning(config, len(task.classes), seed)
         return Blend(tuned, head, config["blend"]) if config["blend"] else tuned

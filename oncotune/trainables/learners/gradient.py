@@ -1,9 +1,9 @@
 """The one training loop, for every network that learns by gradient."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,40 +12,19 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from oncotune.searchers.space import Config
+from oncotune.trainables.learners.optimizers import make_optimizer
 from oncotune.trainables.networks.compute import device, seeded, trains_faster_in_bfloat16
 from oncotune.trainables.stages import Inputs
+from oncotune.trainables.system import Learner
 
 NETWORK, OPTIMIZER = "network.safetensors", "optimizer.safetensors"
 WARM_UP_SHARE = 0.1
-SCORING_BATCH = 16
-# SGD needs larger steps than AdamW, and one range of learning rates serves both.
-SGD_RATE_FACTOR = 10
 
 Objective = Callable[[np.ndarray], Tensor]
 """The mean loss of the images with these numbers."""
 
 
-def make_optimizer(network: nn.Module, config: Config) -> torch.optim.Optimizer:
-    """A network's `encoder` is pretrained, and learns at `encoder_rate` times the rest's rate."""
-    shares: dict[float, list[nn.Parameter]] = defaultdict(list)
-    for name, parameter in network.named_parameters():
-        shares[config.get("encoder_rate", 1) if name.startswith("encoder.") else 1].append(
-            parameter
-        )
-    groups = [{"params": parameters, "share": share} for share, parameters in shares.items()]
-    decay = config["weight_decay"]
-    if config["optimizer"] == "sgd":
-        return torch.optim.SGD(
-            groups, momentum=config["momentum"], weight_decay=decay / 100, fused=True
-        )
-    return torch.optim.AdamW(groups, weight_decay=decay, fused=True)
-
-
-def scoring_batches(rows: np.ndarray) -> Iterator[np.ndarray]:
-    return (rows[start : start + SCORING_BATCH] for start in range(0, len(rows), SCORING_BATCH))
-
-
-class GradientLearner(ABC):
+class GradientLearner(Learner):
     def __init__(self, network: nn.Module, config: Config, seed: int) -> None:
         self.config, self.seed = config, seed
         self.steps, self.epoch = config["epochs"], 0
@@ -64,11 +43,12 @@ class GradientLearner(ABC):
         loss_of, total = self.objective(inputs, labels), torch.zeros((), device=device())
         # Each epoch has its own seed, so a resumed trial goes on exactly as it would have.
         rng = np.random.default_rng([self.seed, self.epoch])
+        order = self.order(labels, rng)
         # Near-equal batches use every image, and leave none alone with batch normalisation.
-        count = max(1, min(round(len(labels) / self.config["batch_size"]), len(labels) // 2))
+        count = max(1, min(round(len(order) / self.config["batch_size"]), len(order) // 2))
         self.network.train()
         with seeded(int(rng.integers(2**31))):
-            for number, batch in enumerate(np.array_split(rng.permutation(len(labels)), count)):
+            for number, batch in enumerate(np.array_split(order, count)):
                 self._set_rate((self.epoch + (number + 0.5) / count) / self.steps)
                 loss = loss_of(batch)
                 self.optimizer.zero_grad()
@@ -76,14 +56,18 @@ class GradientLearner(ABC):
                 self.optimizer.step()
                 total += loss.detach() * len(batch)
         self.epoch += 1
-        return float(total) / len(labels)
+        return float(total) / len(order)
+
+    def order(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The numbers of an epoch's images."""
+        return rng.permutation(len(labels))
 
     def _set_rate(self, progress: float) -> None:
-        peak = self.config["learning_rate"]
-        peak *= SGD_RATE_FACTOR if self.config["optimizer"] == "sgd" else 1
         shape = min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)
         for group in self.optimizer.param_groups:
-            group["lr"] = peak * shape * group["share"]
+            group["lr"] = group["peak"] * (
+                1 if self.config.get("schedule") == "constant" else shape
+            )
 
     def save(self, folder: Path) -> None:
         moments = {

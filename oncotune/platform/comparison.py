@@ -1,0 +1,121 @@
+"""Test scores side by side, across studies and across the systems of one study."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oncotune.errors import UserError
+from oncotune.platform.predictions import Predictions
+from oncotune.platform.result_tables import write_tables
+from oncotune.platform.study import Location, Study, load_study
+from oncotune.platform.trial import Trial
+from oncotune.trainables.scoring import Metrics
+from oncotune.trainables.scoring.intervals import intervals
+
+SHOWN = {
+    "classify": ("auc", "accuracy", "sensitivity", "specificity", "precision", "f1", "kappa"),
+    "segment": ("dice", "iou", "false_findings", "missed", "hd95", "pixel_accuracy"),
+}
+BASELINES = {"majority": "majority class", "empty_mask": "empty mask"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    study: Study
+    trial: Trial
+    predictions: Predictions
+
+    def shares_split(self, other: "Entry") -> bool:
+        return np.array_equal(self.predictions.arrays["case"], other.predictions.arrays["case"])
+
+
+def entries_of(studies: Sequence[Study]) -> list[Entry]:
+    entries, namesakes = [], Counter(study.folder.name for study in studies)
+    for study in studies:
+        champions = study.champions()
+        if not champions or not all(map(study.test_of, champions)):
+            raise UserError(
+                f"{study.folder} has no test scores yet. Let its search end, or resume it."
+            )
+        place = study.folder.name if namesakes[study.folder.name] == 1 else str(study.folder)
+        for trial in champions:
+            name = trial.system if len(studies) == 1 else f"{place}: {trial.system}"
+            predictions = Predictions.load(study.predictions(trial)).by_case()
+            entries.append(Entry(name, study, trial, predictions))
+    return entries
+
+
+def paired_difference(own: Predictions, reference: Predictions) -> dict[str, Any]:
+    """Both are scored on each resample, so that what is luck of the images cancels."""
+
+    def differences(rows: Any) -> Metrics:
+        ours, theirs = own.metrics(rows), reference.metrics(rows)
+        pairs = ((name, value, theirs[name]) for name, value in ours.items())
+        return {name: None if a is None or b is None else a - b for name, a, b in pairs}
+
+    groups = min(own.arrays["group"], reference.arrays["group"], key=lambda g: len(np.unique(g)))
+    return {"metrics": differences(slice(None)), "intervals": intervals(differences, groups, 0)}
+
+
+def row_of(entry: Entry, reference: Entry) -> dict[str, Any]:
+    test = entry.study.test_of(entry.trial)
+    assert test
+    paired = entry is not reference and entry.shares_split(reference)
+    return {
+        "name": entry.name,
+        "study": str(entry.study.folder),
+        "system": entry.trial.system,
+        "searcher": entry.study.header["settings"]["searcher"],
+        "trial": entry.trial.id,
+        "config": entry.trial.config,
+        "images": len(entry.predictions),
+        "validation": entry.trial.best_step["metrics"],
+        "test": test["metrics"],
+        "intervals": test["intervals"],
+        "per_class": test.get("per_class", {}),
+        "caveats": entry.study.caveats["caveats"],
+        "same_test_split": entry.shares_split(reference),
+        "difference": paired_difference(entry.predictions, reference.predictions)
+        if paired
+        else None,
+    }
+
+
+def compare(*studies: Location, out: Location | Sequence[Location] = ()) -> dict[str, Any]:
+    """The best trial of each system in each study, beside the first study's winner.
+
+    `out` names files to write, which end in .csv, .md or .tex.
+    """
+    opened = list({study.folder.resolve(): study for study in map(load_study, studies)}.values())
+    tasks = {study.header["settings"]["task"] for study in opened}
+    if len(tasks) != 1:
+        raise UserError("Give one or more studies that all classify, or all segment.")
+    (task,), entries = tasks, entries_of(opened)
+    reference = entries[0]
+    notes = [
+        f"{entry.name} does not share a test split with {reference.name}: their images or labels "
+        "differ, so a gap between them may come from the data, and none is given."
+        for entry in entries
+        if not entry.shares_split(reference)
+    ]
+    notes += [f"{s.folder.name}: {caveat}" for s in opened for caveat in s.caveats["caveats"]]
+    test = reference.study.test_of(reference.trial) or {}
+    comparison = {
+        "task": task,
+        "metrics": SHOWN[task],
+        "reference": reference.name,
+        "rows": [row_of(entry, reference) for entry in entries],
+        "baseline": next({"name": n, "test": test[k]} for k, n in BASELINES.items() if k in test),
+        "caveats": notes,
+    }
+    files = [
+        Path(file).expanduser() for file in ([out] if isinstance(out, str | PathLike) else out)
+    ]
+    write_tables(comparison, files)
+    return comparison | {"files": [str(file) for file in files]}

@@ -1,0 +1,1 @@
+"""Learners that several systems share."""

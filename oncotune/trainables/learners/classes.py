@@ -1,0 +1,65 @@
+"""Trains a network that gives a logit for each class."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from oncotune.searchers.space import Config
+from oncotune.trainables.imaging.augmentation import augmentation
+from oncotune.trainables.imaging.batches import to_images, to_tensor
+from oncotune.trainables.learners.gradient import GradientLearner, Objective
+from oncotune.trainables.networks.compute import device
+from oncotune.trainables.stages import Inputs, chunked
+
+
+def class_weights(labels: np.ndarray) -> Tensor:
+    """Make every class count the same in a loss, however rare it is."""
+    counts = torch.bincount(torch.tensor(labels))
+    return len(labels) / (len(counts) * counts)
+
+
+class ClassLearner(GradientLearner):
+    """Reads the input `plain`. With `views`, epochs take `view 0`, `view 1`, ... in turn.
+
+    uint8 rows are images, which are resized and augmented here. Others are features.
+    """
+
+    def __init__(self, network: nn.Module, config: Config, seed: int, views: int = 0) -> None:
+        super().__init__(network, config, seed)
+        self.views = views
+
+    def training_rows(self, inputs: Inputs) -> np.ndarray:
+        return inputs[f"view {self.epoch % self.views}" if self.views else "plain"]
+
+    def scoring_rows(self, inputs: Inputs) -> np.ndarray:
+        return inputs["plain"]
+
+    def augment(self, images: Tensor) -> Tensor:
+        return augmentation(self.config["augmentation"])(images)
+
+    def to_input(self, rows: np.ndarray) -> Tensor:
+        if rows.dtype != np.uint8:
+            return to_tensor(rows)
+        images = to_images(rows, self.config["size"])
+        return self.augment(images) if self.network.training else images
+
+    def logits(self, rows: np.ndarray) -> Tensor:
+        batch = self.to_input(rows)
+        with self.precision():
+            return self.network(batch).float()
+
+    def loss(self, logits: Tensor, targets: Tensor, balance: Tensor) -> Tensor:
+        return functional.cross_entropy(logits, targets, balance, reduction="sum") / len(targets)
+
+    def objective(self, inputs: Inputs, labels: np.ndarray) -> Objective:
+        rows, balance = self.training_rows(inputs), class_weights(labels).to(device())
+        return lambda batch: self.loss(
+            self.logits(rows[batch]), torch.tensor(labels[batch], device=device()), balance
+        )
+
+    @torch.inference_mode()
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        self.network.eval()
+        logits = torch.cat([self.logits(rows) for rows in chunked(self.scoring_rows(inputs))])
+        return logits.cpu().double().softmax(1).numpy()

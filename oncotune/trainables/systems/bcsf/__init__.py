@@ -1,0 +1,1 @@
+"""The Aquila paper's classifier."""

@@ -1,0 +1,1 @@
+"""The deer-hunting paper's classifier."""

@@ -1,0 +1,1 @@
+"""The EfficientNet and Bi-LSTM paper's classifier."""

@@ -1,0 +1,1 @@
+"""The fuzzy-CNN paper's classifier."""

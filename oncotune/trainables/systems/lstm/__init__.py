@@ -1,0 +1,1 @@
+"""The SqueezeNet/DenseNet and LSTM paper's classifier."""
