@@ -1,5 +1,7 @@
 """A segmenter's validation scores when the images are altered as another scanner might.
 
+Only each member's first model is used, since its reruns trained on those images.
+
 python -m benchmarks.mask_robustness STUDY DATA
 """
 
@@ -15,12 +17,9 @@ from oncotune.data.audit import run_audit, take_inventory
 from oncotune.data.dataset import to_dataset
 from oncotune.data.sample import Split
 from oncotune.data.settings import Data
-from oncotune.trainables.runner import predictor
+from oncotune.platform.stored_model import stored_ensemble
 from oncotune.trainables.scoring.decision import Decision
 from oncotune.trainables.scoring.masks import mask_metrics, measure, stack
-from oncotune.trainables.stages import Images
-from oncotune.trainables.system import Task
-from oncotune.trainables.systems import SYSTEMS
 
 # What stays in view, as shares of the image: left, top, right, bottom. The rest is black.
 WHOLE = (0, 0, 1, 1)
@@ -55,15 +54,14 @@ if __name__ == "__main__":
     inventory = take_inventory(Data(path=given.data.absolute()), "segment")
     audit = run_audit(inventory, seed=header["settings"]["seed"], side=header["data"]["side"])
     dataset, decision = to_dataset(audit), Decision(**best["decision"])
-    task = Task(dataset.classes, len(dataset.samples), best["metric"], "segment")
-    predict = predictor(SYSTEMS[best["system"]], best["config"], task, Path(best["weights"]))
+    ensemble = stored_ensemble(
+        study, {"members": [own | {"reruns": []} for own in best["members"]]}
+    )
     table = {}
     for name, (view, tone) in ALTERATIONS.items():
         pixels = np.uint8(tone(dataset.pixels[Split.VALIDATION] / 255).clip(0, 1) * 255 + 0.5)
         truths = reframe(dataset.labels[Split.VALIDATION], view, Image.Resampling.NEAREST)
-        maps = decision.maps(
-            predict, Images(reframe(pixels, view, Image.Resampling.BILINEAR), truths)
-        )
+        maps = ensemble.predict(reframe(pixels, view, Image.Resampling.BILINEAR))
         pairs = zip(truths, maps, strict=True)
         table[name] = mask_metrics(
             stack([measure(t, *decision.apply(m, t.shape), False) for t, m in pairs])

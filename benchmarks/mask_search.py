@@ -26,12 +26,12 @@ def row(arm: str, manifest: Path, speed: float) -> dict:
         curve = saved_or_run("mask-yardstick", peer, manifest, speed)["curve"]
         best = max(curve, key=lambda epoch: epoch["validation"])
         scores = {"dice": best["test"], "false_findings": best["test_false_findings"]}
-        return {"validation dice": best["validation"]} | scores
+        return {"held-out dice": best["validation"]} | scores
     search = partial(run_oncotune, SEARCHES[arm])
     run = saved_or_run(f"masks-{arm}-{source_version()}", search, manifest, speed)
     scores = {name: run["best"]["test"][name] for name in SHOWN}
     costs = {cost: run[cost] for cost in ("seconds", "gigabytes")}
-    return {"validation dice": run["best"]["validation"]["dice"]} | scores | costs
+    return {"held-out dice": run["best"]["held_out"]["dice"]} | scores | costs
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ READINGS = (30, 45, 60, 90, 180, 600)
 SEARCHES = {
     "30s": ["--time", "30s"],
     "3m": ["--time", "3m"],
+    "10m": ["--time", "10m"],
     "default": ["--trials", "1"],
 }
 

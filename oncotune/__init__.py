@@ -6,25 +6,31 @@ from typing import TYPE_CHECKING, Any
 from oncotune.errors import SearchError, UserError
 
 if TYPE_CHECKING:
+    from oncotune.deployment.bundle import load_bundle
+    from oncotune.deployment.evaluating import evaluate
+    from oncotune.deployment.exporting import export
+    from oncotune.deployment.predicting import predict
     from oncotune.platform.checking import check
     from oncotune.platform.comparison import compare
     from oncotune.platform.listing import systems
     from oncotune.platform.own_model import own_system
     from oncotune.platform.study import best, load_study, status
+    from oncotune.platform.training import train
     from oncotune.platform.verbs import demo, fetch, search
 
 # Imported on first use, so that reading a study never waits for NumPy, torch or Ray.
 _HOMES = {
-    "best": "study",
-    "load_study": "study",
-    "status": "study",
-    "check": "checking",
-    "compare": "comparison",
-    "systems": "listing",
-    "own_system": "own_model",
-    "demo": "verbs",
-    "fetch": "verbs",
-    "search": "verbs",
+    **dict.fromkeys(("best", "load_study", "status"), "platform.study"),
+    **dict.fromkeys(("demo", "fetch", "search"), "platform.verbs"),
+    "check": "platform.checking",
+    "compare": "platform.comparison",
+    "systems": "platform.listing",
+    "own_system": "platform.own_model",
+    "train": "platform.training",
+    "export": "deployment.exporting",
+    "load_bundle": "deployment.bundle",
+    "predict": "deployment.predicting",
+    "evaluate": "deployment.evaluating",
 }
 
 __all__ = [
@@ -34,18 +40,23 @@ __all__ = [
     "check",
     "compare",
     "demo",
+    "evaluate",
+    "export",
     "fetch",
+    "load_bundle",
     "load_study",
     "own_system",
+    "predict",
     "search",
     "status",
     "systems",
+    "train",
 ]
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(import_module(f"oncotune.platform.{_HOMES[name]}"), name)
+        return getattr(import_module(f"oncotune.{_HOMES[name]}"), name)
     if name in ("data", "searchers"):
         return import_module(f"oncotune.{name}")
     raise AttributeError(f"module 'oncotune' has no attribute {name!r}")

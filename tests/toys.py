@@ -11,7 +11,10 @@ import numpy as np
 from PIL import Image
 
 from oncotune.searchers.space import Choice, Range, Space
+from oncotune.trainables.cache import StageCache
+from oncotune.trainables.rerun import Rerun, rerun
 from oncotune.trainables.runner import Runner
+from oncotune.trainables.stages import Inputs
 from oncotune.trainables.system import Learner, System
 
 CURVES = {"peak": (0.6, 0.9, 0.7), "nan": (1.0, math.nan, 1.0)}
@@ -41,10 +44,10 @@ class ToyLearner(Learner):
         return np.where((bright == right)[:, None], [0.2, 0.8], [0.8, 0.2])
 
     def save(self, folder):
-        (folder / "done").write_text(str(self.done))
+        (folder / "done.safetensors").write_text(str(self.done))
 
     def load(self, folder):
-        self.done = int((folder / "done").read_text())
+        self.done = int((folder / "done.safetensors").read_text())
 
 
 class Toy(System):
@@ -81,18 +84,28 @@ def write_toy_data(folder):
     return folder / "manifest.csv"
 
 
+def predictor(system, config, task, weights):
+    """One saved model, at the precision at which it trained."""
+    learner = system.learner(config, task, seed=0)
+    learner.load(weights)
+    return lambda images: learner.predict(Inputs(images, system.stages(config), StageCache()))
+
+
 def run_without_ray(conductor, problems, scratch, on_turn):
     """Gives each running trial one step in turn."""
     runners = {}
     while not conductor.is_over():
-        while started := conductor.next_trial():
-            trial, assignment = started
+        while started := conductor.next_job():
+            trial, job = started
             problem = problems[trial.system]
             problem.system.warm_up(problem.threads)
-            runners[trial.id] = Runner(problem, assignment)
+            if isinstance(job, Rerun):
+                conductor.report_rerun(trial, job.fold, rerun(problem, job))
+            else:
+                runners[trial.id] = Runner(problem, job)
         for number in list(runners):
             conductor.report(conductor.trials[number], runners[number].step())
-            if conductor.trials[number].finished:
+            if conductor.trials[number].state != "running":
                 del runners[number]
         on_turn()
 

@@ -8,6 +8,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,6 +28,7 @@ app = typer.Typer(
 )
 
 StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder.")]
+BundleFolder = Annotated[Path, typer.Argument(metavar="BUNDLE", help="What `export` wrote.")]
 Dataset = Annotated[Path, typer.Argument(help="A folder, a table, an .npz or a study file (YAML).")]
 Out = Annotated[Path, typer.Option(help="The study's folder. Name it again to resume or extend.")]
 Task = Annotated[str | None, typer.Option(help="classify or segment.")]
@@ -49,15 +51,22 @@ def show(result: Any, as_json: bool, view: str) -> None:
     if as_json:
         print(json.dumps(result, indent=2))
     else:
-        from oncotune.cli import views
+        from oncotune.cli import model_views, views
 
-        views.console().print(getattr(views, view)(result), crop=False)
+        draw = getattr(model_views, view, None) or getattr(views, view)
+        views.console().print(draw(result), crop=False)
 
 
 def overrides_from(assignments: list[str] | None) -> dict[str, Any]:
     from oncotune.platform.study_file import parse_assignments
 
     return parse_assignments(assignments or [])
+
+
+def measuring(verb: str) -> AbstractContextManager[Callable[[int, int], None]]:
+    from oncotune.cli import progress
+
+    return progress.measuring(verb)
 
 
 def run(verb: Callable[..., Any], sets: list[str] | None, as_json: bool, **options: Any) -> None:
@@ -104,8 +113,6 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Audit a dataset for leaks, copies and faults."""
-    from oncotune.cli.progress import measuring
-
     overrides = overrides_from(sets)
     with measuring("Reading") as progress:
         audit = oncotune.check(
@@ -141,9 +148,82 @@ def status(study: StudyFolder, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def best(study: StudyFolder, as_json: AsJson = False) -> None:
-    """Show the winning configuration and its scores."""
-    show(oncotune.best(study), as_json, "best")
+def best(
+    study: StudyFolder,
+    top: Annotated[int, typer.Option(min=0, help="Also list this many leading trials.")] = 0,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the recipe for `train`, as .yaml or .json.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the final model and its scores."""
+    show(oncotune.best(study, top=top, out=out), as_json, "best")
+
+
+@app.command()
+def train(
+    recipe: Annotated[Path, typer.Argument(metavar="CONFIG.yaml", help="What `best --out` wrote.")],
+    out: Annotated[Path, typer.Option(help="A new folder, which becomes a study.")],
+    all_data: Annotated[
+        bool,
+        typer.Option("--all-data", help="Train on the test split too, and have no test score."),
+    ] = False,
+    sets: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a final model again, without searching."""
+    overrides = overrides_from(sets)
+    with measuring("Training") as progress:
+        study = oncotune.train(
+            recipe, out, all_data=all_data, overrides=overrides, progress=progress
+        )
+    show(study.best(), as_json, "best")
+
+
+@app.command()
+def export(
+    study: StudyFolder,
+    out: Annotated[Path, typer.Option(help="A new folder for the bundle.")],
+    trial: Annotated[
+        int | None, typer.Option(help="One trial, in place of the final model.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write the final model as a bundle, with its card and an ONNX file."""
+    show(oncotune.export(study, out, trial=trial), as_json, "exported")
+
+
+@app.command()
+def predict(
+    bundle: BundleFolder,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Images and folders.")],
+    out: Annotated[Path, typer.Option(help="A .csv file or, for masks, a new folder.")],
+    segmenter: Annotated[
+        Path | None, typer.Option(help="A segmenter's bundle, to add a mask to each class.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Classify or segment images with a bundle."""
+    with measuring("Predicting") as progress:
+        result = oncotune.predict(bundle, *paths, out=out, segmenter=segmenter, progress=progress)
+    show(result, as_json, "predicted")
+
+
+@app.command()
+def evaluate(
+    bundle: BundleFolder,
+    data: Dataset,
+    split: Annotated[str | None, typer.Option(help="Score only this part of a table.")] = None,
+    sets: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a bundle on labelled data."""
+    overrides = overrides_from(sets)
+    with measuring("Scoring") as progress:
+        result = oncotune.evaluate(
+            bundle, data, split=split, overrides=overrides, progress=progress
+        )
+    show(result, as_json, "evaluated")
 
 
 @app.command()
@@ -182,8 +262,6 @@ def fetch(
     as_json: AsJson = False,
 ) -> None:
     """Download a public dataset, or a study's weights for offline use."""
-    from oncotune.cli.progress import measuring
-
     with measuring("Downloading") as progress:
         fetched = oncotune.fetch(name, out=out, overrides=overrides_from(sets), progress=progress)
     show(fetched, as_json, "fetched")

@@ -104,58 +104,6 @@ def status(study: Result) -> Group:
     return Group(trial_table(shown, metric), "", *lines, *caveats(study))
 
 
-def score_table(winner: Result) -> Table:
-    validation = f"{winner['folds']}-fold" if winner["folds"] else "validation"
-    parts = {"validation": validation, "test": "test", "empty_mask": "empty mask"}
-    parts["majority"] = "majority class"
-    parts = {key: heading for key, heading in parts.items() if key in winner}
-    scores = plain_table("metric", *parts.values(), "95% interval of the test score")
-    for name in winner["validation"]:
-        values = [winner[part].get(name) for part in parts]
-        interval = " to ".join(f"{end:.3f}" for end in winner["intervals"].get(name, ()))
-        scores.add_row(
-            name, *("" if value is None else f"{value:.4f}" for value in values), interval
-        )
-    return scores
-
-
-def class_table(per_class: Result) -> Table:
-    table = plain_table("class (test)", *next(iter(per_class.values())))
-    for label, scores in per_class.items():
-        table.add_row(label, *(f"{score:.3f}" for score in scores.values()))
-    return table
-
-
-def system_table(winner: Result) -> Table:
-    table = plain_table("system", "trials", "time", "best trial", f"validation {winner['metric']}")
-    for own in winner["systems"]:
-        spent = str(own["trials"]), clock(own["seconds"])
-        table.add_row(own["system"], *spent, str(own["trial"]), f"{own['score']:.4f}")
-    return table
-
-
-def best(winner: Result) -> Group:
-    config = plain_table("parameter", "value")
-    for name, value in winner["config"].items():
-        config.add_row(name, short(value))
-    for name, value in winner["decision"].items():
-        config.add_row(f"decision.{name}", short(value))
-    if winner["task"] == "segment":
-        config.add_row("mask classes", ", ".join(winner["classes"]))
-    tables: list[RenderableType] = [config, "", score_table(winner), ""]
-    tables += [class_table(winner["per_class"]), ""] if "per_class" in winner else []
-    tables += [system_table(winner), ""] if winner["systems"][1:] else []
-    note = "Validation scores chose the winner, so they flatter it. Quote the test scores."
-    if not winner["test"]:
-        note = "The test split is scored when the search ends."
-    elif winner["times_tested"] > 1:
-        note += f"\nThis study was extended, and tested {winner['times_tested']} times."
-    title = (
-        f"Best of the study: trial {winner['trial']} ({winner['system']}), step {winner['step']}"
-    )
-    return Group(title, "", *tables, note, *caveats(winner))
-
-
 def comparison(result: Result) -> Group:
     from oncotune.platform.result_tables import tables
 

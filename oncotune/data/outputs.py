@@ -29,10 +29,16 @@ def content_of(file: Path) -> bytes | None:
         return file.read_bytes() if file.is_file() and file.stat().st_size <= MOST_BYTES else b""
 
 
-def refuse_foreign(file: Path, content: bytes, kind: str, option: str) -> None:
+def refuse_foreign(file: Path, content: bytes | None, kind: str, option: str) -> None:
     old = content_of(file)
     if old is not None and old != content and memo.recall(receipt(kind, old)) is None:
         raise UserError(f"{file} exists. Remove it, or give {option} another name.")
+
+
+def refuse_full_folder(folder: Path) -> None:
+    with explained(folder):
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise UserError(f"{folder} exists. Remove it, or give --out a new or empty folder.")
 
 
 def write_own(file: Path, content: bytes, kind: str) -> None:

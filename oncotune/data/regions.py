@@ -41,6 +41,11 @@ class Regions(NamedTuple):
 
     def as_classes(self, classes: Sequence[str]) -> np.ndarray:
         one = tuple(classes) == ONE_CLASS
+        if not one and (strangers := [value for value in self.values if value not in classes]):
+            raise UserError(
+                f"A mask has the class {some(strangers)}, and the model knows {some(classes, 20)}. "
+                "Draw the masks in the tones that it was trained on."
+            )
         table = [0, *(1 if one else classes.index(value) + 1 for value in self.values)]
         return np.array(table, np.uint8)[self.numbers]
 

@@ -59,17 +59,24 @@ def deal(
     return [replace(sample, split=parts[sample.group]) for sample in samples]
 
 
-def deal_folds(samples: Sequence[Sample], folds: int, seed: int) -> list[int]:
-    """Each sample's fold. Whichever is held out, the rest hold every class."""
+def deal_evenly(samples: Sequence[Sample], folds: int, seed: int) -> list[int]:
+    """Each sample's fold."""
     parts = deal_groups(samples, dict.fromkeys(range(folds), 1 / folds), seed)
-    by_label = gather(samples, lambda sample: sample.label).values()
-    spread = all(len({parts[sample.group] for sample in own}) > 1 for own in by_label)
-    if not spread or len(set(parts.values())) < folds:
-        raise UserError(
-            f"The {count(len(parts), 'group')} outside the test split cannot fill {folds} folds "
-            "so that every class is in two. Use fewer folds, or none."
-        )
     return [parts[sample.group] for sample in samples]
+
+
+def deal_folds(samples: Sequence[Sample], folds: int, seed: int) -> list[int]:
+    """Refuses to leave a fold empty, or a class in only one."""
+    dealt = deal_evenly(samples, folds, seed)
+    homes = Counter(label for label, _ in set(zip((s.label for s in samples), dealt, strict=True)))
+    if min(homes.values()) < 2 or len(set(dealt)) < folds:
+        own = gather(samples, lambda sample: sample.label)
+        counts = some(f"{label!r} has {len(by_group(own[label]))}" for label in sorted(own))
+        raise UserError(
+            f"The groups outside the test split ({counts}) cannot fill {folds} folds so that "
+            "every class is in two. Use fewer folds, or none."
+        )
+    return dealt
 
 
 def crossing(samples: Sequence[Sample]) -> list[list[Sample]]:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from oncotune.errors import UserError
+from oncotune.platform.journal import Record
 from oncotune.platform.predictions import Predictions
 from oncotune.platform.result_tables import write_tables
-from oncotune.platform.study import Location, Study, load_study
-from oncotune.platform.trial import Trial
+from oncotune.platform.study import Location, Study, alone, load_study
 from oncotune.trainables.scoring import Metrics
 from oncotune.trainables.scoring.intervals import intervals
 
@@ -28,7 +28,7 @@ BASELINES = {"majority": "majority class", "empty_mask": "empty mask"}
 class Entry:
     name: str
     study: Study
-    trial: Trial
+    model: Record
     predictions: Predictions
 
     def shares_split(self, other: "Entry") -> bool:
@@ -36,18 +36,24 @@ class Entry:
 
 
 def entries_of(studies: Sequence[Study]) -> list[Entry]:
+    """Each study's final model and, if it has several systems, the best trial of each."""
     entries, namesakes = [], Counter(study.folder.name for study in studies)
     for study in studies:
         champions = study.champions()
-        if not champions or not all(map(study.test_of, champions)):
+        several = len(study.header["spaces"]) > 1
+        models = {"final model" if several else "": study.model()}
+        models |= {trial.system: alone(trial) for trial in champions if several}
+        if not all(map(study.test_of, models.values())):
             raise UserError(
                 f"{study.folder} has no test scores yet. Let its search end, or resume it."
             )
         place = study.folder.name if namesakes[study.folder.name] == 1 else str(study.folder)
-        for trial in champions:
-            name = trial.system if len(studies) == 1 else f"{place}: {trial.system}"
-            predictions = Predictions.load(study.predictions(trial)).by_case()
-            entries.append(Entry(name, study, trial, predictions))
+        for name, model in models.items():
+            name = name or model["members"][0]["system"]
+            predictions = Predictions.load(study.predictions(model)).by_case()
+            entries.append(
+                Entry(f"{place}: {name}" if studies[1:] else name, study, model, predictions)
+            )
     return entries
 
 
@@ -64,18 +70,19 @@ def paired_difference(own: Predictions, reference: Predictions) -> dict[str, Any
 
 
 def row_of(entry: Entry, reference: Entry) -> dict[str, Any]:
-    test = entry.study.test_of(entry.trial)
+    test = entry.study.test_of(entry.model)
     assert test
+    lead = entry.model["members"][0]
     paired = entry is not reference and entry.shares_split(reference)
     return {
         "name": entry.name,
         "study": str(entry.study.folder),
-        "system": entry.trial.system,
+        "system": lead["system"],
         "searcher": entry.study.header["settings"]["searcher"],
-        "trial": entry.trial.id,
-        "config": entry.trial.config,
+        "trial": lead["trial"],
+        "config": lead["config"],
         "images": len(entry.predictions),
-        "validation": entry.trial.best_step["metrics"],
+        "validation": entry.study.trials[lead["trial"]].best_step["metrics"],
         "test": test["metrics"],
         "intervals": test["intervals"],
         "per_class": test.get("per_class", {}),
@@ -88,7 +95,7 @@ def row_of(entry: Entry, reference: Entry) -> dict[str, Any]:
 
 
 def compare(*studies: Location, out: Location | Sequence[Location] = ()) -> dict[str, Any]:
-    """The best trial of each system in each study, beside the first study's winner.
+    """Studies' final models and their systems' best trials, beside the first study's model.
 
     `out` names files to write, which end in .csv, .md or .tex.
     """
@@ -105,7 +112,7 @@ def compare(*studies: Location, out: Location | Sequence[Location] = ()) -> dict
         if not entry.shares_split(reference)
     ]
     notes += [f"{s.folder.name}: {caveat}" for s in opened for caveat in s.caveats["caveats"]]
-    test = reference.study.test_of(reference.trial) or {}
+    test = reference.study.test_of(reference.model) or {}
     comparison = {
         "task": task,
         "metrics": SHOWN[task],

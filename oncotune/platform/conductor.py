@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from oncotune.platform.allocation import rank_regimes, rank_systems
+from oncotune.platform.finals import Finals
+from oncotune.platform.members import cost_of
 from oncotune.platform.planning import Plan
 from oncotune.platform.pruning import should_prune
 from oncotune.platform.recorder import LEADERS, Recorder
 from oncotune.platform.settings import Settings
-from oncotune.platform.trial import State, Trial
+from oncotune.platform.trial import State, Trial, champions_of
 from oncotune.searchers.proposer import Observation, Proposer, tried, used_up
 from oncotune.searchers.space import Choice, Config, Space, identity
 from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.rerun import Rerun
 from oncotune.trainables.runner import Assignment
 
 FAILURES_BEFORE_GIVING_UP = 8
@@ -24,11 +27,6 @@ FAILURES_BEFORE_GIVING_UP = 8
 CLOSING_SECONDS = 1.5
 # The share of the budget by which a search may overrun if a slower model takes the lead late.
 OVERRUN = 0.08
-
-
-def observe(trial: Trial) -> Observation:
-    curve = list(accumulate(trial.curve, max)) if trial.sound else []
-    return Observation(trial.config, curve, trial.planned, running=not trial.finished)
 
 
 @dataclass
@@ -39,49 +37,81 @@ class Conductor:
     plans: Mapping[str, Plan]
     proposers: Mapping[str, Proposer]
     test_images: int
+    reruns: int
+    """The folds on which each finalist is trained again."""
     comparing_seconds: float = 0
 
     def __post_init__(self) -> None:
-        self.trials = self.recorder.study.trials
-        self.history = [observe(trial) for trial in self.trials]
+        self.study, self.trials = self.recorder.study, self.recorder.study.trials
+        self.history = [self._observe(trial) for trial in self.trials]
         self.space_used_up = self._all_used_up()
+        self.budget = self.settings.seconds or math.inf
+        self.finals = Finals(self.study, self.reruns, self.hardware.workers, self.budget)
+        self.closing_seconds = CLOSING_SECONDS
         self._plan_closing()
+
+    @property
+    def seconds_left(self) -> float:
+        """For training."""
+        return self.budget - self.recorder.seconds - self.closing_seconds
 
     def is_over(self) -> bool:
         finished = sum(trial.finished for trial in self.trials)
-        hopeless = finished >= FAILURES_BEFORE_GIVING_UP and not any(t.sound for t in self.trials)
-        return (
-            self.recorder.seconds + self.closing_seconds >= (self.settings.seconds or math.inf)
-            or finished >= (self.settings.trials or math.inf)
+        if finished >= FAILURES_BEFORE_GIVING_UP and not any(t.sound for t in self.trials):
+            return True
+        self.finals.begun |= (
+            finished >= (self.settings.trials or math.inf)
             or (self.space_used_up and finished == len(self.trials))
-            or hopeless
+            or self.finals.is_due(self.seconds_left)
         )
+        busy = self.finals.missing(self.finals.planned) or any(map(self._must_finish, self.trials))
+        return self.seconds_left <= 0 or (self.finals.begun and not busy)
 
-    def next_trial(self) -> tuple[Trial, Assignment] | None:
-        """Start or resume a trial, unless there is no worker, budget or configuration for one."""
+    def next_job(self) -> tuple[Trial, Assignment | Rerun] | None:
+        """None if there is no worker, budget or configuration for one."""
+        busy = sum(trial.state is State.RUNNING for trial in self.trials) + len(self.finals.running)
+        if self.is_over() or busy >= self.hardware.workers:
+            return None
+        return self.finals.start_rerun() if self.finals.begun else self._next_trial()
+
+    def report_rerun(self, trial: Trial, fold: int, report: dict[str, Any]) -> None:
+        self.finals.running.discard((trial.id, fold))
+        self.recorder.record("rerun", trial=trial.id, fold=fold, **{"error": None} | report)
+
+    @staticmethod
+    def _must_finish(trial: Trial) -> bool:
+        return trial.is_default and trial.state is State.RUNNING
+
+    def _observe(self, trial: Trial) -> Observation:
+        """To a searcher, a trial past a limit has failed."""
+        counts = trial.sound and self.study.fits(trial)
+        curve = list(accumulate(trial.curve, max)) if counts else []
+        return Observation(trial.config, curve, trial.planned, running=not trial.finished)
+
+    def _next_trial(self) -> tuple[Trial, Assignment | Rerun] | None:
         states = [trial.state for trial in self.trials]
         counted = len(states) - states.count(State.INTERRUPTED)
-        if states.count(State.RUNNING) >= self.hardware.workers:
-            return None
         if counted >= (self.settings.trials or math.inf):
             return None
         if State.INTERRUPTED in states:
             trial = self.trials[states.index(State.INTERRUPTED)]
             if trial.planned == len(trial.steps):  # Only the record of its end was lost.
                 self.end(trial, State.COMPLETED)
-                return self.next_trial()
+                return self.next_job()
             self.recorder.record("trial_resumed", trial=trial.id, step=trial.last_saved)
         elif proposal := self._next_config():
             name, config = proposal
+            rng = np.random.default_rng([self.settings.seed, len(self.trials)])
             self.recorder.record(
                 "trial_started",
                 trial=len(self.trials),
                 system=name,
                 config=config,
+                seed=int(rng.integers(2**31)),
                 default=config == self.plans[name].space.default,
             )
             trial = self.trials[-1]
-            self.history.append(observe(trial))
+            self.history.append(self._observe(trial))
             self.space_used_up = self._all_used_up()
         else:
             return None
@@ -99,26 +129,34 @@ class Conductor:
                 self.end(trial, State.COMPLETED)
             elif self.settings.pruning and should_prune(trial, self.trials):
                 self.end(trial, State.PRUNED)
+            elif self.finals.begun and not self._must_finish(trial):
+                self.end(trial, State.INTERRUPTED)
             elif report["saved"]:
                 self.recorder.drop_spare_weights()
-            self._plan_closing()
+        self._plan_closing()
 
     def end(self, trial: Trial, state: State, error: str | None = None) -> None:
         self.recorder.record("trial_ended", trial=trial.id, state=state, error=error)
-        self.history[trial.id] = observe(trial)
+        self.history[trial.id] = self._observe(trial)
         self.recorder.drop_spare_weights()
 
-    def _plan_closing(self) -> None:
-        """Leave time to test each system's leader, and nearly enough for a slower one behind it."""
+    def _testing_seconds(self, parts: list[tuple[dict[str, Any], int]]) -> float:
         speed_up = 1 if self.hardware.gpus else math.sqrt(self.hardware.workers)
-        ranking, likely, longest = self.recorder.study.ranking(), 0.0, 0.0
-        for name in self.plans:
-            leading = [trial for trial in ranking if trial.system == name][:LEADERS]
-            latencies = [trial.best_step["latency"] for trial in leading] or [0.0]
-            needs = [own * self.test_images + self.comparing_seconds for own in latencies]
-            likely, longest = likely + needs[0] / speed_up, longest + max(needs) / speed_up
+        return (cost_of(parts, "latency") * self.test_images + self.comparing_seconds) / speed_up
+
+    def _plan_closing(self) -> None:
+        """Leave time to test the leader, and nearly enough for an ensemble of all the finalists."""
+        self.finals.begun |= self.finals.is_due(self.seconds_left)
+        self.finals.plan(self.seconds_left)
+        planned, ranking = self.finals.planned, self.study.ranking()
+        self.recorder.finalists = {trial.id for trial in planned}
+        rivals = {trial.id: trial for trial in [*ranking[:1], *(planned or ranking[:LEADERS])]}
+        parts = [(trial.best_step, self.reruns * (trial in planned)) for trial in rivals.values()]
         slack = OVERRUN * (self.settings.seconds or 0)
-        self.closing_seconds = CLOSING_SECONDS + max(likely, longest - slack)
+        model = max(self._testing_seconds(parts[:1]), self._testing_seconds(parts) - slack)
+        champions = champions_of(ranking) if len(self.plans) > 1 else []
+        others = sum(self._testing_seconds([(trial.best_step, 0)]) for trial in champions)
+        self.closing_seconds = CLOSING_SECONDS + self.comparing_seconds + model + others
 
     def _history(self, name: str) -> list[Observation]:
         pairs = zip(self.trials, self.history, strict=True)
@@ -167,8 +205,8 @@ class Conductor:
     def _assign(self, trial: Trial) -> Assignment:
         return Assignment(
             config=trial.config,
-            seed=int(np.random.default_rng([self.settings.seed, trial.id]).integers(2**31)),
+            seed=trial.seed,
             folder=self.recorder.study.weights(trial),
             done=len(trial.steps),
-            worth_saving=max([self.recorder.bar(trial.system), *trial.curve]),
+            worth_saving=max([self.recorder.bar(trial), *trial.curve]),
         )

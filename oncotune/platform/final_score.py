@@ -1,4 +1,4 @@
-"""The only use of the test split: scoring the best trial of each system."""
+"""The only use of the test split: scoring a model that has already been chosen."""
 
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
@@ -9,22 +9,21 @@ import numpy as np
 from oncotune.data.audit import MOST_THREADS
 from oncotune.data.dataset import Dataset
 from oncotune.data.sample import Sample, Split
-from oncotune.platform.conductor import Conductor
 from oncotune.platform.journal import Record
 from oncotune.platform.predictions import Predictions
 from oncotune.platform.problems import images_of
-from oncotune.platform.trial import Trial
-from oncotune.trainables.runner import predictor
-from oncotune.trainables.scoring import classes, masks
+from oncotune.platform.recorder import Recorder
+from oncotune.platform.settings import Settings
+from oncotune.platform.stored_model import stored_ensemble
+from oncotune.platform.study import model_name
+from oncotune.trainables.scoring import masks
+from oncotune.trainables.scoring.calibration import ClassRule, plain_rule
+from oncotune.trainables.scoring.classes import classification_metrics
 from oncotune.trainables.scoring.decision import Decision
-from oncotune.trainables.scoring.intervals import intervals
 from oncotune.trainables.system import Task
 
 # What one core needs to read, draw and compare a mask.
 SECONDS_PER_MEGAPIXEL = 0.08
-
-Scores = tuple[dict[str, np.ndarray], Record]
-"""Arrays with a row for each test image, and more for the record."""
 
 
 def comparing_seconds(task: Task, dataset: Dataset) -> float:
@@ -39,20 +38,20 @@ def case_of(dataset: Dataset, sample: Sample, truth: bytes) -> np.uint64:
     return np.frombuffer(content, np.uint64)[0]
 
 
-def score_classes(probabilities: np.ndarray, dataset: Dataset) -> Scores:
-    labels, names = dataset.labels[Split.TEST], dataset.classes
-    per_class = classes.class_metrics(labels, probabilities)
-    shares = np.bincount(dataset.labels[Split.TRAIN]) / len(dataset.labels[Split.TRAIN])
-    more = {
-        "per_class": {
-            name: {metric: float(values[number]) for metric, values in per_class.items()}
-            for number, name in enumerate(names)
-        },
-        "confusion": classes.confusion(labels, probabilities).tolist(),
-        "majority": classes.classification_metrics(labels, np.tile(shares, (len(labels), 1))),
+def score_classes(raw: np.ndarray, dataset: Dataset, rule: ClassRule) -> dict[str, np.ndarray]:
+    probabilities = rule.calibrate(raw)
+    return {
+        "case": np.array([case_of(dataset, s, s.label.encode()) for s in dataset.part(Split.TEST)]),
+        "label": dataset.labels[Split.TEST],
+        "probabilities": probabilities,
+        "predicted": rule.classify(probabilities),
     }
-    cases = [case_of(dataset, s, s.label.encode()) for s in dataset.part(Split.TEST)]
-    return {"case": np.array(cases), "label": labels, "probabilities": probabilities}, more
+
+
+def majority(dataset: Dataset) -> Record:
+    known, labels = dataset.labels[Split.TRAIN], dataset.labels[Split.TEST]
+    shares = np.tile(np.bincount(known) / len(known), (len(labels), 1))
+    return {"majority": classification_metrics(labels, shares)}
 
 
 def measure_at_own_size(
@@ -63,43 +62,28 @@ def measure_at_own_size(
     return measures | {"case": case_of(dataset, sample, truth.tobytes())}
 
 
-def score_masks(maps: np.ndarray, dataset: Dataset, decision: Decision, threads: int) -> Scores:
+def score_masks(maps: np.ndarray, dataset: Dataset, decision: Decision, threads: int) -> dict:
     with ThreadPoolExecutor(min(threads, MOST_THREADS)) as pool:
         measure = partial(measure_at_own_size, dataset, decision)
-        measures = masks.stack(list(pool.map(measure, dataset.part(Split.TEST), maps)))
-    more = {
-        "empty_mask": masks.mask_metrics(masks.if_left_empty(measures)),
-        "confusion": masks.confusion(measures["marked"].sum(0), measures["histogram"].sum(0)),
-    }
-    return dict(measures), more
+        return dict(masks.stack(list(pool.map(measure, dataset.part(Split.TEST), maps))))
 
 
-def score_trial(trial: Trial, conductor: Conductor, task: Task, dataset: Dataset) -> None:
-    study, cores = conductor.recorder.study, conductor.hardware.cores
-    system, step = conductor.plans[trial.system].system, trial.best_step
-    test = images_of(dataset, Split.TEST)
-    system.warm_up(cores)
-    predict = predictor(system, trial.config, task, study.weights(trial) / str(step["step"]))
-    if task.name == "segment":
-        decision = Decision(**step["decision"])
-        arrays, more = score_masks(decision.maps(predict, test), dataset, decision, cores)
+def score_model(
+    model: Record, recorder: Recorder, settings: Settings, dataset: Dataset, cores: int
+) -> None:
+    """One that has been scored is not scored again."""
+    study, test, decision = recorder.study, images_of(dataset, Split.TEST), model["decision"]
+    if study.test_of(model):
+        return
+    for member in model["members"]:
+        settings.system[member["system"]].warm_up(cores)
+    raw = stored_ensemble(study, model, list(settings.system.values())).predict(test.pixels)
+    if settings.task == "segment":
+        arrays, more = score_masks(raw, dataset, Decision(**decision), cores), {}
     else:
-        arrays, more = score_classes(predict(test), dataset)
-    predictions = Predictions(arrays | {"group": test.group_numbers})
-    predictions.save(study.predictions(trial))
-    conductor.recorder.record(
-        "tested",
-        trial=trial.id,
-        step=step["step"],
-        metrics=predictions.metrics(),
-        intervals=intervals(predictions.metrics, test.group_numbers, conductor.settings.seed),
-        **more,
-    )
-
-
-def score_champions(conductor: Conductor, task: Task, dataset: Dataset) -> None:
-    """Validation has already chosen among them. One that has been scored is not scored again."""
-    study = conductor.recorder.study
-    for trial in study.champions():
-        if not study.test_of(trial):
-            score_trial(trial, conductor, task, dataset)
+        rule = ClassRule(**decision) if decision else plain_rule(len(dataset.classes))
+        arrays, more = score_classes(raw, dataset, rule), majority(dataset)
+    predictions = Predictions(arrays | {"group": test.group_numbers}, decision.get("positive"))
+    predictions.save(study.predictions(model))
+    report = predictions.report(dataset.classes, settings.seed)
+    recorder.record("tested", model=model_name(model), **report, **more)

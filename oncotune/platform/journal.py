@@ -16,6 +16,7 @@ FORMAT = 1
 HEADER, LOCK, JOURNAL = "study.json", "study.lock", "journal"
 RECORDS_PER_SEGMENT = 1000
 LOCK_ATTEMPTS = 10
+ENVELOPE = "format", "event", "at"
 
 Record = dict[str, Any]
 

@@ -7,79 +7,80 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from oncotune.data.audit import run_audit, take_inventory
-from oncotune.data.dataset import to_dataset
+from oncotune.data.audit import take_inventory
 from oncotune.data.sample import Split
 from oncotune.errors import SearchError
+from oncotune.platform.choice import choose_model
 from oncotune.platform.conductor import Conductor
 from oncotune.platform.embedded import private_ray
-from oncotune.platform.final_score import comparing_seconds, score_champions
-from oncotune.platform.journal import FORMAT
+from oncotune.platform.final_score import comparing_seconds, score_model
 from oncotune.platform.planning import new_plan, read_plans
-from oncotune.platform.problems import training_and_validation
-from oncotune.platform.recorder import recording, refuse_changes, stored_header
+from oncotune.platform.preparation import Prepared, prepare, task_for
+from oncotune.platform.recorder import Recorder, recording, refuse_changes, stored_header
 from oncotune.platform.settings import Settings
-from oncotune.platform.stored_data import describe_data, store_data, with_stored_split
-from oncotune.platform.study import Study
+from oncotune.platform.stored_data import store_data
+from oncotune.platform.study import Study, alone
 from oncotune.searchers.catalogue import make_proposer
-from oncotune.trainables.cache import StageCache
 from oncotune.trainables.hardware import collection_paused, detect_hardware
 from oncotune.trainables.runner import Problem
-from oncotune.trainables.system import Task
 
 Watcher = Callable[[Study], None]
 
 
 def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) -> Study:
     """Start the study in `folder`, or go on with it. Its clock started at `began`."""
-    hardware, seed = detect_hardware(settings.workers), settings.seed
+    hardware = detect_hardware(settings.workers)
     proposers = {
-        name: make_proposer(settings.searcher, seed, settings.swarm) for name in settings.system
+        name: make_proposer(settings.searcher, settings.seed, settings.swarm)
+        for name in settings.system
     }
     inventory = take_inventory(settings.data, settings.task)
-    images, folds = len(inventory.samples), settings.folds or 0
-    task = Task(inventory.classes, images, settings.metric, settings.task, folds, seed)
     if stored := stored_header(folder):
         refuse_changes(folder, stored["settings"], settings.fixed())
-    header = stored or new_plan(settings, task, hardware)
+    header = stored or new_plan(settings, task_for(settings, inventory), hardware)
     plans = read_plans(settings, header)
     sides = (plan.system.resolution(plan.space) for plan in plans.values())
     side = stored["data"]["side"] if stored else max(sides)
     # With fewer trials than workers, each trial gets the spare cores.
     hardware = replace(hardware, workers=min(hardware.workers, settings.trials or hardware.workers))
-    audit = run_audit(inventory, seed=seed, side=side, threads=hardware.cores)
-    audit.refuse_errors()
-    audit = with_stored_split(audit, folder, stored)
-    dataset = to_dataset(audit, hardware.cores)
-    task = replace(task, classes=dataset.classes)
-    seen, cache = training_and_validation(dataset, task), StageCache(settings.cache_gigabytes * 1e9)
-    problems = {
-        n: Problem(p.system, task, *seen, cache, hardware.threads) for n, p in plans.items()
-    }
-    data = describe_data(audit, dataset, side)
-    header = header | {"format": FORMAT, "settings": settings.fixed(), "data": data}
-    with recording(folder, header, began) as recorder:
+    ready = prepare(settings, inventory, side, hardware, folder, stored)
+    reruns = settings.model.rerun and not settings.folds and settings.trials != 1
+    budget = {"trials": settings.trials, "seconds": settings.seconds}
+    with recording(folder, header | ready.header, began) as recorder:
         study = recorder.study
-        store_data(audit, folder)
+        store_data(ready.audit, folder)
         conductor = Conductor(
             recorder=recorder,
             settings=settings,
             hardware=hardware,
             plans=plans,
             proposers=proposers,
-            test_images=len(dataset.part(Split.TEST)),
-            comparing_seconds=comparing_seconds(task, dataset),
+            test_images=len(ready.dataset.part(Split.TEST)),
+            reruns=len(ready.problem.train.sizes) if reruns else 0,
+            comparing_seconds=comparing_seconds(ready.problem.task, ready.dataset),
         )
-        if study.state != "finished" or not conductor.is_over():
-            with recorder.run({"trials": settings.trials, "seconds": settings.seconds}, hardware):
+        if study.state != "finished" or (study.budget != budget and not conductor.is_over()):
+            with recorder.run(budget, hardware, settings.data.model_dump(mode="json")):
                 watch(study)
                 if not conductor.is_over():
-                    train(conductor, problems, lambda: watch(study))
-                score_champions(conductor, task, dataset)
+                    train(conductor, ready.problems, lambda: watch(study))
+                conclude(recorder, settings, ready, hardware.cores)
             watch(study)
-    if not study.ranking():
+    if not study.choice:
         raise SearchError(why_no_model(study))
     return study
+
+
+def conclude(recorder: Recorder, settings: Settings, ready: Prepared, cores: int) -> None:
+    """Choose, and only then test: the final model, and with several systems the best of each."""
+    study = recorder.study
+    if not any(map(study.fits, study.ranking())):
+        return
+    model = choose_model(study, settings, ready.problem)
+    recorder.record("chosen", **model)
+    champions = study.champions() if len(settings.system) > 1 else []
+    for tested in model, *map(alone, champions):
+        score_model(tested, recorder, settings, ready.dataset, cores)
 
 
 def train(conductor: Conductor, problems: dict[str, Problem], on_turn: Callable[[], None]) -> None:
@@ -108,6 +109,12 @@ def import_ahead(conductor: Conductor) -> None:
 
 
 def why_no_model(study: Study) -> str:
+    if steps := [trial.best_step for trial in study.ranking()]:
+        latency, size = (min(step[kind] for step in steps) for kind in ("latency", "megabytes"))
+        return (
+            f"No trial is within the model's limits. The quickest takes {1000 * latency:.3g} ms, "
+            f"and the smallest is {size:.3g} MB. Raise the limits, or search smaller models."
+        )
     ended = [trial for trial in study.trials if trial.finished]
     if not ended:
         return "The time ran out before any trial had a score. Run it again with a larger --time."

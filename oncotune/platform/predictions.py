@@ -1,5 +1,6 @@
-"""A model's results for each test image, as a study stores them."""
+"""A model's results for each image of a test, and the scores that follow from them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,32 +9,63 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from oncotune.files import flush
-from oncotune.platform.journal import damaged
-from oncotune.trainables.scoring import Metrics, masks
-from oncotune.trainables.scoring.classes import classification_metrics
+from oncotune.platform.journal import Record, damaged
+from oncotune.trainables.scoring import Metrics, classes, masks
+from oncotune.trainables.scoring.intervals import intervals, unstuck
 
 
 @dataclass(frozen=True)
 class Predictions:
     arrays: dict[str, np.ndarray]
-    """`case` identifies an image's pixels and truth. Beside it are `group`, and either `label` and
-    `probabilities`, or a mask's measures."""
+    """`case` identifies an image's pixels and truth. Beside it are `group`, and either `label`,
+    `probabilities` and `predicted`, or a mask's measures."""
+    positive: int | None = None
 
     def __len__(self) -> int:
-        return len(self.arrays["case"])
+        return len(self.arrays["group"])
 
     def metrics(self, rows: np.ndarray | slice = slice(None)) -> Metrics:
-        """Empty for a resample that lacks a class."""
-        own = {name: array[rows] for name, array in self.arrays.items()}
+        """Empty for a resample that has lost a class."""
+        own = self.only(rows).arrays
         if "probabilities" not in own:
             return masks.mask_metrics(own)
-        complete = len(np.unique(own["label"])) == own["probabilities"].shape[1]
-        return classification_metrics(own["label"], own["probabilities"]) if complete else {}
+        if len(np.unique(own["label"])) < len(np.unique(self.arrays["label"])):
+            return {}
+        outcomes = own["label"], own["probabilities"], own["predicted"]
+        return classes.classification_metrics(*outcomes, self.positive)
+
+    def only(self, rows: np.ndarray | slice) -> "Predictions":
+        return Predictions({name: own[rows] for name, own in self.arrays.items()}, self.positive)
 
     def by_case(self) -> "Predictions":
         """In an order that does not depend on the images' names."""
-        order = self.arrays["case"].argsort(kind="stable")
-        return Predictions({name: array[order] for name, array in self.arrays.items()})
+        return self.only(self.arrays["case"].argsort(kind="stable"))
+
+    def intervals(self, seed: int) -> dict[str, list[float]]:
+        own = self.arrays
+        kinds = own["label"] if "label" in own else own["lesions"] > 0
+        fewest = min(len(np.unique(own["group"][kinds == kind])) for kind in np.unique(kinds))
+        return unstuck(intervals(self.metrics, own["group"], seed), fewest)
+
+    def report(self, names: Sequence[str], seed: int) -> Record:
+        own = self.arrays
+        scores = {
+            "metrics": self.metrics(),
+            "intervals": self.intervals(seed),
+        }
+        if "probabilities" not in own:
+            return scores | {
+                "empty_mask": masks.mask_metrics(masks.if_left_empty(own)),
+                "confusion": masks.confusion(own["marked"].sum(0), own["histogram"].sum(0)),
+            }
+        per_class = classes.class_metrics(own["label"], own["probabilities"], own["predicted"])
+        return scores | {
+            "per_class": {
+                name: {metric: classes.defined(v[number]) for metric, v in per_class.items()}
+                for number, name in enumerate(names)
+            },
+            "confusion": classes.confusion(own["label"], own["predicted"], len(names)).tolist(),
+        }
 
     def save(self, file: Path) -> None:
         file.parent.mkdir(exist_ok=True)

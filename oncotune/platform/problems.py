@@ -1,12 +1,15 @@
 """From a dataset to what trials are given."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from oncotune.data.dataset import Dataset
 from oncotune.data.sample import Sample, Split
-from oncotune.data.splits import deal_folds
+from oncotune.data.splits import deal_evenly, deal_folds
 from oncotune.trainables.stages import Images
-from oncotune.trainables.system import Task
+from oncotune.trainables.system import RERUNS, Task
 
 
 def group_numbers(samples: list[Sample]) -> np.ndarray:
@@ -17,17 +20,25 @@ def images_of(dataset: Dataset, split: Split) -> Images:
     return Images(dataset.pixels[split], dataset.labels[split], group_numbers(dataset.part(split)))
 
 
-def training_and_validation(dataset: Dataset, task: Task) -> tuple[Images, Images]:
-    """With folds, both are the two splits together."""
-    splits = Split.TRAIN, Split.VALIDATION
-    if not task.folds:
-        return images_of(dataset, Split.TRAIN), images_of(dataset, Split.VALIDATION)
+def in_folds(dataset: Dataset, splits: list[Split], deal: Callable[[list], list[int]]) -> Images:
     samples = [sample for split in splits for sample in dataset.part(split)]
-    folds = np.array(deal_folds(samples, task.folds, task.seed))
-    order = folds.argsort(kind="stable")
+    folds = np.array(deal(samples))
+    order, sizes = folds.argsort(kind="stable"), np.unique(folds, return_counts=True)[1]
     pixels, labels = (
         np.concatenate([arrays[split] for split in splits])[order]
         for arrays in (dataset.pixels, dataset.labels)
     )
-    pool = Images(pixels, labels, group_numbers(samples)[order], tuple(np.bincount(folds).tolist()))
-    return pool, pool
+    return Images(pixels, labels, group_numbers(samples)[order], tuple(sizes.tolist()))
+
+
+def training_and_validation(
+    dataset: Dataset, task: Task, all_data: bool = False
+) -> tuple[Images, Images]:
+    """The training images lie in folds from the start, so that reruns find their stages cached."""
+    splits = [Split.TRAIN, *[Split.TEST] * all_data]
+    if task.folds:
+        deal = partial(deal_folds, folds=task.folds, seed=task.seed)
+        pool = in_folds(dataset, [*splits, Split.VALIDATION], deal)
+        return pool, pool
+    train = in_folds(dataset, splits, partial(deal_evenly, folds=RERUNS, seed=task.seed))
+    return train, images_of(dataset, Split.VALIDATION)

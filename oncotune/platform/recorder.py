@@ -16,7 +16,7 @@ from oncotune.files import UNFINISHED, write_durably
 from oncotune.platform import journal
 from oncotune.platform.journal import Record
 from oncotune.platform.study import Study
-from oncotune.platform.trial import Trial, champions_of
+from oncotune.platform.trial import Trial, kinds_of
 from oncotune.trainables.hardware import Hardware
 
 LEADERS = 3
@@ -58,6 +58,7 @@ class Recorder:
 
     def __init__(self, folder: Path, began: float) -> None:
         self.study, self._writer = Study(folder), journal.JournalWriter(folder)
+        self.finalists: set[int] = set()
         self._origin = began - self.study.seconds
 
     @property
@@ -71,9 +72,11 @@ class Recorder:
         self.study.apply(record)
 
     @contextmanager
-    def run(self, budget: Record, hardware: Hardware) -> Iterator[None]:
+    def run(self, budget: Record, hardware: Hardware, data: Record) -> Iterator[None]:
         started = datetime.now(UTC).isoformat(timespec="seconds")
-        self.record("run_started", date=started, budget=budget, hardware=asdict(hardware))
+        self.record(
+            "run_started", date=started, budget=budget, hardware=asdict(hardware), data=data
+        )
         state = "stopped"
         try:
             yield
@@ -83,19 +86,22 @@ class Recorder:
             self.drop_spare_weights()
 
     def leaders(self) -> list[Trial]:
-        """The best finished trials, and each system's best. An unfinished one may yet diverge."""
+        """The finished trials that could be finalists. An unfinished one may yet diverge."""
         finished = [trial for trial in self.study.ranking() if trial.finished]
-        return finished[:LEADERS] + champions_of(finished)
+        return finished[:LEADERS] + kinds_of(finished) + [t for t in finished if t.is_default]
 
-    def bar(self, system: str) -> float:
-        """The score that would make a trial of this system a leader."""
-        scores = [(t.system, t.best_step["score"]) for t in self.study.ranking() if t.finished]
-        overall = scores[LEADERS - 1][1] if len(scores) >= LEADERS else -math.inf
-        return min(overall, next((score for own, score in scores if own == system), -math.inf))
+    def bar(self, trial: Trial) -> float:
+        """The score that would make a trial one of the leaders."""
+        rivals = [t for t in self.study.ranking() if t.finished and self.study.fits(t)]
+        own = [t for t in rivals if (t.system, t.regime) == (trial.system, trial.regime)]
+        if trial.is_default or not own or len(rivals) < LEADERS:
+            return -math.inf
+        return min(rivals[LEADERS - 1].best_step["score"], own[0].best_step["score"])
 
     def drop_spare_weights(self) -> None:
         """Keep the leaders' best steps, and an unfinished trial's best and latest."""
-        leaders = {trial.id for trial in self.leaders()}
+        chosen = {own["trial"] for model in self.study.choices[-1:] for own in model["members"]}
+        leaders = {trial.id for trial in self.leaders()} | chosen | self.finalists
         for folder in self.study.folder.glob("weights/[0-9]*"):
             trial = self.study.trials[int(folder.name)]
             if trial.finished and trial.id not in leaders:

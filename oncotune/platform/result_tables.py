@@ -85,18 +85,20 @@ def to_csv(comparison: Comparison) -> str:
     return text.getvalue()
 
 
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*\[\]<>|&~$#]|(?<![^\W_])_)", r"\\\1", " ".join(text.split()))
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    top, *rest = (f"| {' | '.join(map(markdown_text, row))} |" for row in rows)
+    return "\n".join([top, "|---" * len(rows[0]) + "|", *rest])
+
+
 def to_markdown(comparison: Comparison) -> str:
-    def plain(text: str) -> str:
-        return re.sub(r"([\\`*\[\]<>|&~$#]|(?<![^\W_])_)", r"\\\1", " ".join(text.split()))
-
-    def line(row: Sequence[str]) -> str:
-        return f"| {' | '.join(map(plain, row))} |"
-
     parts = [
-        "\n".join([plain(title), "", line(top), "|---" * len(top) + "|", *map(line, rest)])
-        for title, (top, *rest) in tables(comparison)
+        f"{markdown_text(title)}\n\n{markdown_table(rows)}" for title, rows in tables(comparison)
     ]
-    return "\n\n".join([*parts, *map(plain, comparison["caveats"])]) + "\n"
+    return "\n\n".join([*parts, *map(markdown_text, comparison["caveats"])]) + "\n"
 
 
 def to_latex(comparison: Comparison) -> str:

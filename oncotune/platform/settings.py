@@ -1,11 +1,13 @@
 """A study's settings, checked."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, InstanceOf, PlainSerializer, model_validator
 
+from oncotune.data.labels import essence
 from oncotune.data.settings import Data, TaskName
 from oncotune.errors import UserError, unknown
 from oncotune.searchers.catalogue import DEFAULT_SEARCHER, SEARCHERS, SwarmSettings
@@ -57,6 +59,33 @@ def to_systems(items: list[Any]) -> dict[str, System]:
     return systems
 
 
+class ModelSettings(Section):
+    """What the final model must be."""
+
+    rerun: bool = True
+    ensemble: bool = True
+    latency_ms: float | None = Field(default=None, gt=0)
+    megabytes: float | None = Field(default=None, gt=0)
+    positive: str | None = Field(default=None, coerce_numbers_to_str=True)
+    sensitivity: float | None = Field(default=None, gt=0, le=1)
+    specificity: float | None = Field(default=None, gt=0, le=1)
+
+    @model_validator(mode="after")
+    def need_one_class_and_one_target(self) -> Self:
+        if self.sensitivity and self.specificity:
+            raise UserError("One threshold cannot fix both sensitivity and specificity. Keep one.")
+        if (self.sensitivity or self.specificity) and self.positive is None:
+            raise UserError("Say which class that is for, like --set model.positive=malignant.")
+        return self
+
+    def positive_number(self, classes: Sequence[str]) -> int | None:
+        if self.positive is None:
+            return None
+        if essence(self.positive) not in (names := [essence(name) for name in classes]):
+            raise UserError(f"In model.positive: {unknown('class', self.positive, classes)}")
+        return names.index(essence(self.positive))
+
+
 class Settings(Section):
     data: Data
     task: TaskName = "classify"
@@ -67,6 +96,7 @@ class Settings(Section):
     seed: int = Field(0, ge=0)
     pruning: bool = True
     space: dict[str, Any] = Field(default_factory=dict)
+    model: ModelSettings = ModelSettings()
     swarm: SwarmSettings = SwarmSettings()
     start_from: Path | None = None
     trials: int | None = Field(None, gt=0)
@@ -90,7 +120,9 @@ class Settings(Section):
         return {"task": task, "metric": OBJECTIVES[task][0]} | given | {"system": systems}
 
     @model_validator(mode="after")
-    def refuse_another_tasks_metric(self) -> Self:
+    def refuse_another_tasks_settings(self) -> Self:
+        if self.task == "segment" and self.model.positive:
+            raise UserError("model.positive is for classifying. Leave it out to segment.")
         if self.metric not in OBJECTIVES[self.task]:
             raise unknown("metric", self.metric, OBJECTIVES[self.task])
         return self

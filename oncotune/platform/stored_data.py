@@ -7,7 +7,7 @@ from pathlib import Path
 
 from oncotune.data.audit import FORMAT, Audit
 from oncotune.data.dataset import Dataset
-from oncotune.data.sample import Split
+from oncotune.data.sample import Split, by_group
 from oncotune.files import write_durably
 from oncotune.platform import journal
 from oncotune.platform.journal import Record
@@ -34,6 +34,8 @@ def describe_data(audit: Audit, dataset: Dataset, side: int) -> Record:
         "classes": dataset.classes,
         "images": {split: images[split] for split in Split},
         "side": side,
+        "channels": dataset.pixels[Split.TRAIN].shape[3],
+        "groups": len(by_group(audit.samples)),
         "fingerprint": audit.fingerprint,
         "labels": dataset.label_digest,
         "leaks": audit.leaks,
@@ -47,6 +49,7 @@ def store_data(audit: Audit, folder: Path) -> None:
     if not (folder / SPLIT).exists():
         rows = [
             {"image": s.name, "label": s.label, "group": s.group, "split": s.split}
+            | {"digest": audit.survey.scans[s.image].digest}
             for s in audit.samples
         ]
         write_durably(folder / SPLIT, json.dumps({"format": FORMAT, "samples": rows}, indent=0))

@@ -1,7 +1,7 @@
 """A study as its journal tells it. Reading one needs only the standard library."""
 
+import hashlib
 import json
-from collections import Counter
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from oncotune.errors import UserError
 from oncotune.platform import journal
 from oncotune.platform.journal import Record
+from oncotune.platform.members import member_of, step_folder, within_limits
 from oncotune.platform.trial import State, Trial, champions_of, merit
 
 Location = str | PathLike[str]
@@ -16,12 +17,27 @@ AUDIT, SPLIT = "audit.json", "split.json"
 TEST_EXTRAS = "empty_mask", "majority", "per_class", "confusion"
 
 
+def model_name(model: Record) -> str:
+    """The same for the same members and decision rule."""
+    content = json.dumps([model["members"], model["decision"]], sort_keys=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:12]
+
+
+def alone(trial: Trial) -> Record:
+    """A trial as a model by itself: with no reruns, and uncalibrated."""
+    return {"members": [member_of(trial)], "decision": trial.best_step["decision"]}
+
+
 class Study:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.header = journal.read_header(folder)
         self.trials: list[Trial] = []
+        self.choices: list[Record] = []
+        self.choice: Record | None = None
+        """The final model, unless the search has gone on since it was chosen."""
         self.tests: list[Record] = []
+        self.run: Record = {}
         self.budget: Record = {"trials": None, "seconds": None}
         self.seconds = 0.0
         self.state = "stopped"
@@ -36,23 +52,28 @@ class Study:
         match record["event"]:
             case "run_started":
                 self.halt("running")
-                self.budget = record["budget"]
+                self.run, self.budget = record, record["budget"]
             case "run_ended":
                 self.halt(record["state"])
             case "trial_started":
-                self.trials.append(
-                    Trial(record["trial"], record["system"], record["config"], record["default"])
-                )
+                about = record["trial"], record["system"], record["config"], record["default"]
+                self.trials.append(Trial(*about, seed=record["seed"]))
             case "trial_resumed":
                 trial = self.trials[record["trial"]]
                 trial.state, trial.steps = State.RUNNING, trial.steps[: record["step"]]
             case "step":
                 self.trials[record["trial"]].steps.append(record)
+                self.choice = None
+            case "rerun":
+                self.trials[record["trial"]].reruns[record["fold"]] = record
+            case "chosen":
+                self.choice = record
+                self.choices.append(record)
             case "trial_ended":
                 trial = self.trials[record["trial"]]
                 trial.state, trial.error = State(record["state"]), record["error"]
             case "tested":
-                self.tests.append(record)
+                self.tests.append(record | {"run": self.run["at"]})
 
     def halt(self, state: str) -> None:
         """Take a new state, in which no earlier trial is running any more."""
@@ -82,24 +103,43 @@ class Study:
         except (OSError, ValueError):
             raise journal.damaged(self.folder / AUDIT) from None
 
+    @property
+    def times_tested(self) -> int:
+        """How many runs have looked at the test split."""
+        return len({test["run"] for test in self.tests})
+
+    @property
+    def limits(self) -> Record:
+        return self.header["settings"]["model"]
+
+    def fits(self, trial: Trial) -> bool:
+        return within_limits([(trial.best_step, 0)], self.limits)
+
     def ranking(self) -> list[Trial]:
-        """The trials whose scores count, best first."""
+        """The trials whose scores count: best first, but those past a limit last."""
         sound = (trial for trial in self.trials if trial.sound)
-        return sorted(sound, key=lambda trial: merit(trial.best_step), reverse=True)
+        return sorted(sound, key=lambda t: (self.fits(t), merit(t.best_step)), reverse=True)
+
+    def model(self) -> Record:
+        """The final model, or the leading trial until there is one."""
+        if not (ranking := self.ranking()):
+            raise UserError(
+                f"No trial in {self.folder} has a score. `oncotune status` shows their states."
+            )
+        return self.choice or alone(ranking[0])
 
     def champions(self) -> list[Trial]:
         """The best trial of each system, best first."""
         return champions_of(self.ranking())
 
-    def predictions(self, trial: Trial) -> Path:
-        return self.folder / "tested" / f"{trial.id}-{trial.best_step['step']}.safetensors"
+    def predictions(self, model: Record) -> Path:
+        return self.folder / "tested" / f"{model_name(model)}.safetensors"
 
     def weights(self, trial: Trial) -> Path:
         return self.folder / "weights" / str(trial.id)
 
-    def test_of(self, trial: Trial) -> Record | None:
-        model = trial.id, trial.best_step["step"]
-        return next((test for test in self.tests if (test["trial"], test["step"]) == model), None)
+    def test_of(self, model: Record) -> Record | None:
+        return next((test for test in self.tests if test["model"] == model_name(model)), None)
 
     def status(self) -> dict[str, Any]:
         return {
@@ -122,32 +162,33 @@ class Study:
             "seconds": sum(trial.seconds for trial in own),
         }
 
-    def best(self) -> dict[str, Any]:
-        """The winning configuration and its scores. `test` is empty until the search has ended."""
-        if not (ranking := self.ranking()):
-            raise UserError(
-                f"No trial in {self.folder} has a score. `oncotune status` shows their states."
-            )
-        winner = ranking[0]
-        step, test = winner.best_step, self.test_of(winner) or {}
-        tested = Counter(self.trials[test["trial"]].system for test in self.tests)
+    def best(self, top: int = 0) -> dict[str, Any]:
+        """The final model and its scores. `config` and `validation` are its best member's.
+
+        `test` is empty until the search has ended. `top` adds that many of the leading trials.
+        """
+        model = self.model()
+        lead, test = model["members"][0], self.test_of(model) or {}
         return {
-            "system": winner.system,
-            "config": winner.config,
-            "validation": step["metrics"],
+            "system": lead["system"],
+            "config": lead["config"],
+            "validation": self.trials[lead["trial"]].best_step["metrics"],
             "test": test.get("metrics", {}),
             "intervals": test.get("intervals", {}),
-            "decision": step["decision"],
             **{name: test[name] for name in TEST_EXTRAS if name in test},
+            **{name: value for name, value in model.items() if name not in journal.ENVELOPE},
             "task": self.header["settings"]["task"],
             "metric": self.metric,
-            "trial": winner.id,
-            "step": step["step"],
-            "weights": str(self.weights(winner) / str(step["step"])),
+            "trial": lead["trial"],
+            "step": lead["step"],
+            "weights": str(step_folder(self.folder, lead)),
             "classes": self.header["data"]["classes"],
-            "times_tested": max(tested.values(), default=0),
-            "folds": self.header["settings"].get("folds"),
+            "positive": self.limits["positive"],
+            "folds": self.header["settings"]["folds"],
+            "all_data": self.header.get("all_data", False),
+            "times_tested": self.times_tested,
             "systems": [self._standing(trial) for trial in self.champions()],
+            "top": [trial.summary() for trial in self.ranking()[:top]],
             **self.caveats,
         }
 
@@ -167,6 +208,15 @@ def status(folder: Location) -> dict[str, Any]:
     return load_study(folder).status()
 
 
-def best(folder: Location) -> dict[str, Any]:
-    """A study's winning configuration and its scores."""
-    return load_study(folder).best()
+def best(folder: Location, *, top: int = 0, out: Location | None = None) -> dict[str, Any]:
+    """A study's final model and its scores, and its `top` trials.
+
+    `out` names a YAML or JSON file for `train`. With `top`, each trial gets a numbered one too.
+    """
+    study = load_study(folder)
+    result = study.best(top)
+    if out:
+        from oncotune.platform.recipe import write_recipes
+
+        result["files"] = write_recipes(study, top, Path(out).expanduser())
+    return result

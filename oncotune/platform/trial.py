@@ -1,6 +1,6 @@
 """One configuration trained, as the journal tells it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -22,7 +22,7 @@ def merit(step: Record) -> tuple[float, float]:
     return step["score"], -step["metrics"]["log_loss"]
 
 
-@dataclass
+@dataclass(eq=False)
 class Trial:
     id: int
     system: str
@@ -31,6 +31,9 @@ class Trial:
     state: State = State.RUNNING
     steps: list[Record] = field(default_factory=list)
     error: str | None = None
+    seed: int = 0
+    reruns: dict[int, Record] = field(default_factory=dict)
+    """By the fold that each held out."""
 
     @property
     def finished(self) -> bool:
@@ -91,3 +94,9 @@ def champions_of(ranking: Iterable[Trial]) -> list[Trial]:
     for trial in ranking:
         first.setdefault(trial.system, trial)
     return list(first.values())
+
+
+def kinds_of(ranking: Sequence[Trial]) -> list[Trial]:
+    """The first trial of each regime of each system, in their order."""
+    first = {(trial.system, trial.regime): trial.id for trial in reversed(ranking)}
+    return [trial for trial in ranking if first[trial.system, trial.regime] == trial.id]

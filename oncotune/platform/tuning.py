@@ -16,6 +16,7 @@ from ray.tune.search import Searcher
 
 from oncotune.platform.conductor import Conductor
 from oncotune.platform.trial import State
+from oncotune.trainables.rerun import Rerun
 from oncotune.trainables.runner import Problem
 from oncotune.trainables.trainable import SystemTrainable
 
@@ -47,9 +48,10 @@ class Unsaved:
 
 class ConductedSearcher(Unsaved, Searcher):
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        if started := self.conductor.next_trial():
-            trial, assignment = started
-            return {"trial": trial.id, "system": trial.system, "assignment": vars(assignment)}
+        if started := self.conductor.next_job():
+            trial, job = started
+            kind = "rerun" if isinstance(job, Rerun) else "assignment"
+            return {"trial": trial.id, "system": trial.system, kind: vars(job)}
         if self.conductor.is_over():  # With nothing running, Tune would ask again for ever.
             raise Over
         return None
@@ -61,12 +63,15 @@ class ConductedSearcher(Unsaved, Searcher):
 class ConductedScheduler(Unsaved, FIFOScheduler):
     def on_trial_result(self, tune_controller: Any, trial: TuneTrial, result: dict) -> str:
         ours = self.conductor.trials[trial.config["trial"]]
-        self.conductor.report(ours, dict(result["report"]))
-        return self.STOP if ours.finished else self.CONTINUE
+        if "rerun" in trial.config:
+            self.conductor.report_rerun(ours, trial.config["rerun"]["fold"], dict(result["report"]))
+        else:
+            self.conductor.report(ours, dict(result["report"]))
+        return self.CONTINUE if ours.state is State.RUNNING else self.STOP
 
     def on_trial_error(self, tune_controller: Any, trial: TuneTrial) -> None:
-        ours = self.conductor.trials[trial.config["trial"]]
-        self.conductor.end(ours, State.FAILED, str(trial.get_error() or "Its worker died."))
+        report = {"error": str(trial.get_error() or "Its worker died.")}
+        self.on_trial_result(tune_controller, trial, {"report": report})
 
 
 class EveryTurn(Unsaved, tune.Callback):

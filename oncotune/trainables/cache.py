@@ -5,7 +5,7 @@ import hashlib
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -91,3 +91,15 @@ class StageCache:
         except (OSError, SafetensorError):
             return None
         return Result(stored["array"], float(stored["seconds"][0]))
+
+
+@dataclass
+class Scratchpad(StageCache):
+    """In memory, for several models that look at the same few images."""
+
+    kept: dict[str, Result] = field(default_factory=dict)
+
+    def results(self, jobs: Sequence[Job]) -> list[Result]:
+        for key, compute in jobs:
+            self.kept[key] = self.kept.get(key) or compute()
+        return [self.kept[key] for key, _ in jobs]

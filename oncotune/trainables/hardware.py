@@ -7,6 +7,7 @@ import shutil
 import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import joblib
@@ -19,6 +20,7 @@ BYTES_PER_WORKER = 1.5e9
 REFERENCE_FLOPS = 40e9
 MOST_SPEED = 4
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+FULL_PRECISION = ContextVar("full_precision", default=False)
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,16 @@ def collection_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Networks made and run in here use float32 throughout, so every machine agrees with them."""
+    token = FULL_PRECISION.set(True)
+    try:
+        yield
+    finally:
+        FULL_PRECISION.reset(token)
 
 
 def keep_freed_memory() -> None:

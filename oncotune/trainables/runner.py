@@ -1,5 +1,6 @@
 """Trains any system one step at a time, without Ray, and scores it."""
 
+import hashlib
 import math
 import shutil
 import time
@@ -14,12 +15,13 @@ from safetensors.numpy import save_file
 from oncotune.files import flush
 from oncotune.searchers.space import Config
 from oncotune.trainables.cache import StageCache
+from oncotune.trainables.networks.pretrained import weights_file
 from oncotune.trainables.scoring.verdicts import JUDGES, Verdict
-from oncotune.trainables.stages import Images, Inputs, Predict
+from oncotune.trainables.stages import Images, Inputs
 from oncotune.trainables.system import Learner, System, Task
 
 SECONDS_BETWEEN_SAVES = 10
-VALIDATION = "validation.safetensors"
+VALIDATION, OPTIMIZER = "validation.safetensors", "optimizer.safetensors"
 
 
 class DivergedError(ArithmeticError):
@@ -45,6 +47,15 @@ class Problem:
     cache: StageCache
     threads: int = 1
 
+    @property
+    def pool(self) -> Images:
+        """For reruns: the validation images as fold 0, and then the training images' folds."""
+        first, rest = self.validation, self.train
+        groups = [first.group_numbers, rest.group_numbers + first.group_numbers.max() + 1]
+        arrays = [first.pixels, rest.pixels], [first.labels, rest.labels], groups
+        pixels, labels, numbers = map(np.concatenate, arrays)
+        return Images(pixels, labels, numbers, (len(first.pixels), *rest.sizes))
+
 
 @dataclass(frozen=True)
 class Assignment:
@@ -62,6 +73,18 @@ def fold_folders(folder: Path, task: Task) -> list[Path]:
     return [folder / f"fold-{number}" for number in range(task.folds)] or [folder]
 
 
+def seal(folder: Path, held_out: dict[str, np.ndarray]) -> None:
+    """Add a saved model's held-out predictions, and wait until all of it is on disk."""
+    save_file({k: np.ascontiguousarray(v) for k, v in held_out.items()}, folder / VALIDATION)
+    for path in (*folder.rglob("*"), folder, folder.parent, folder.parent.parent):
+        flush(path)
+
+
+def model_files(folder: Path) -> list[Path]:
+    """What predicting needs of a saved model."""
+    return [f for f in folder.glob("*.safetensors") if f.name not in (VALIDATION, OPTIMIZER)]
+
+
 class Runner:
     """Holds one learner, or one for each fold."""
 
@@ -75,11 +98,13 @@ class Runner:
             self.learners.append(problem.system.learner(assignment.config, problem.task, seed))
             if self.done:
                 self.learners[-1].load(saved)
+        self.own_megabytes, self.views_met = 0.0, set[str]()
         self.steps, self.saved_at = self.learners[0].steps, time.monotonic()
 
     def step(self) -> dict[str, Any]:
         """Train and validate once. The report is `{"diverged": True}`, or a step's record."""
         problem, task, began = self.problem, self.problem.task, time.perf_counter()
+        self.training_seconds = self.views_seconds = 0.0
         loss = fmean(map(self._train, range(len(self.learners))))
         self.done += 1
         try:
@@ -91,12 +116,15 @@ class Runner:
         score = verdict.metrics[task.metric]
         assert score is not None
         for learner in self.learners:
-            learner.adapt(verdict.metrics)
+            learner.adapt(lambda: verdict.metrics["log_loss"] or 0)
         overdue = time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES
         saved = score >= self.worth_saving or (overdue and not last)
         if saved:
             self._save(verdict)
         self.worth_saving = max(self.worth_saving, score)
+        looks = 2 if verdict.decision.get("flip") else 1
+        stages = {name: looks * seconds for name, seconds in self.stage_latency.items()}
+        backbones = self._backbone_megabytes()
         return {
             "planned": self.steps,
             "score": score,
@@ -105,8 +133,16 @@ class Runner:
             "loss": loss,
             "saved": saved,
             "seconds": time.perf_counter() - began,
-            "latency": self.latency * (2 if verdict.decision.get("flip") else 1),
+            "training_seconds": self.training_seconds,
+            "views_seconds": self.views_seconds,
+            "latency": looks * self.own_latency + sum(stages.values()),
+            "megabytes": self.own_megabytes + sum(backbones.values()),
+            "shared": {"latency": stages, "megabytes": backbones},
         }
+
+    def _backbone_megabytes(self) -> dict[str, float]:
+        backbones = self.problem.system.backbones_of(self.assignment.config)
+        return {name: weights_file(name).stat().st_size / 1e6 for name in sorted(backbones)}
 
     def _folders(self) -> list[Path]:
         return fold_folders(self.assignment.folder / str(self.done), self.problem.task)
@@ -114,8 +150,14 @@ class Runner:
     def _train(self, number: int) -> float:
         images, folds = self.problem.train, self.problem.task.folds
         images = images.folds({*range(folds)} - {number}) if folds else images
-        inputs = Inputs(images, self.chains, self.problem.cache)
-        return self.learners[number].step(inputs, images.labels)
+        inputs, began = Inputs(images, self.chains, self.problem.cache), time.perf_counter()
+        loss = self.learners[number].step(inputs, images.labels)
+        self.training_seconds += time.perf_counter() - began - sum(inputs.waits)
+        # A rerun will find the stages of these images cached, but not the views of others.
+        views = {name for name in inputs.cost if name.startswith("view")} - self.views_met
+        self.views_seconds += sum(inputs.cost[name] for name in views)
+        self.views_met |= views
+        return loss
 
     def _held_out(self, images: Images) -> list[tuple[Learner, Inputs]]:
         """Each learner, with the validation images that it never trains on."""
@@ -126,9 +168,14 @@ class Runner:
     def _predict(self, images: Images) -> np.ndarray:
         pairs, began = self._held_out(images), time.perf_counter()
         probabilities = np.concatenate([learner.predict(inputs) for learner, inputs in pairs])
-        spared = sum(sum(inputs.cost.values()) - sum(inputs.waits) for _, inputs in pairs)
+        own = time.perf_counter() - began - sum(sum(inputs.waits) for _, inputs in pairs)
         # A new image meets every fold's learner, and no cache.
-        self.latency = len(pairs) * (time.perf_counter() - began + spared) / len(probabilities)
+        self.own_latency, self.stage_latency = len(pairs) * own / len(probabilities), {}
+        first = pairs[0][1]
+        for name, seconds in first.cost.items():
+            chain = self.chains.get(name, (name,))
+            key = hashlib.sha256(repr(chain).encode()).hexdigest()[:8]
+            self.stage_latency[key] = getattr(chain[-1], "deployed_cost", 1) * seconds / len(first)
         require_finite(probabilities)
         return probabilities
 
@@ -140,22 +187,7 @@ class Runner:
             learner.save(own)
         shown = [own.explain(inputs) for own, inputs in self._held_out(self.problem.validation)]
         arrays = {name: np.concatenate([part[name] for part in shown]) for name in shown[0]}
-        arrays |= verdict.per_image
-        save_file({k: np.ascontiguousarray(v) for k, v in arrays.items()}, folder / VALIDATION)
-        for path in (*folder.rglob("*"), folder, folder.parent, folder.parent.parent):
-            flush(path)
+        seal(folder, arrays | verdict.per_image)
+        files = (file for own in self._folders() for file in model_files(own))
+        self.own_megabytes = sum(file.stat().st_size for file in files) / 1e6
         self.saved_at = time.monotonic()
-
-
-def predictor(system: System, config: Config, task: Task, weights: Path) -> Predict:
-    """A saved model, for new images, which stay out of the cache. Folds' models are averaged."""
-    learners, chains = [], system.stages(config)
-    for folder in fold_folders(weights, task):
-        learners.append(system.learner(config, task, seed=0))
-        learners[-1].load(folder)
-
-    def predict(images: Images) -> np.ndarray:
-        inputs = Inputs(images, chains, StageCache())
-        return np.mean([learner.predict(inputs) for learner in learners], 0)
-
-    return predict

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -11,13 +11,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from oncotune.data.settings import TaskName
-from oncotune.searchers.space import Config, Space
+from oncotune.searchers.space import Choice, Config, Space
 from oncotune.trainables.hardware import Hardware, collection_paused
 from oncotune.trainables.parameters import BACKBONE_PARAMETERS, extremes, within
-from oncotune.trainables.scoring import Metrics
 from oncotune.trainables.stages import Chain, Inputs
 
 CORES_PER_GPU = 300
+# The folds of the training split. With the validation split, a finalist is scored on four.
+RERUNS = 3
 # Starting and closing, on reference cores.
 OVERHEAD_SECONDS = 16
 # A search without a time limit is planned for this, whatever the cores' speed, so that it repeats.
@@ -46,6 +47,10 @@ def seconds_per_image(task: Task, hardware: Hardware, seconds: float) -> float:
     return usable * cores * (1 if hardware.gpus else hardware.speed) / images
 
 
+class NotNeuralError(TypeError):
+    """Part of the model cannot be written as a graph."""
+
+
 class Learner(ABC):
     """A model in training. Steps are epochs, generations, or a single fit."""
 
@@ -66,9 +71,13 @@ class Learner(ABC):
     @abstractmethod
     def load(self, folder: Path) -> None: ...
 
-    def adapt(self, validation: Metrics) -> None:
-        """Take note of a step's validation scores."""
+    def adapt(self, validation_loss: Callable[[], float]) -> None:
+        """Take note of how a step did on held-out images."""
         return
+
+    def trace(self, inputs: Inputs) -> Any:
+        """What `predict` gives, from inputs that are tensors and by operations on them alone."""
+        raise NotNeuralError
 
     def explain(self, inputs: Inputs) -> dict[str, np.ndarray]:
         """Maps of where the model looked, with a row for each image."""
@@ -108,6 +117,9 @@ class System(ABC):
         """The pretrained networks that the space can ask for."""
         named = (name for name in BACKBONE_PARAMETERS if name in space.parameters)
         return {one for name in named for value in extremes(space, name) for one in within(value)}
+
+    def backbones_of(self, config: Config) -> set[str]:
+        return self.backbones(Space({name: Choice([value]) for name, value in config.items()}))
 
     def resolution(self, space: Space) -> int:
         """The side, in pixels, to which images are decoded."""

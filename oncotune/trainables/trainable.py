@@ -6,11 +6,14 @@ from typing import Any
 
 from ray import tune
 
+from oncotune.trainables.rerun import Rerun, rerun
 from oncotune.trainables.runner import Assignment, Problem, Runner
 
 
 class SystemTrainable(tune.Trainable):
     """Reports each step under `report`. The scheduler, not the trainable, ends a trial."""
+
+    runner: Runner | None
 
     def setup(self, config: dict[str, Any], problems: dict[str, Problem]) -> None:  # type: ignore[override]
         self.problems = problems
@@ -20,16 +23,19 @@ class SystemTrainable(tune.Trainable):
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.problem = self.problems[new_config["system"]]
-        self.assignment = Assignment(**new_config["assignment"])
-        self.runner: Runner | None = None
+        self.job, self.runner = new_config, None
         return True
 
     def step(self) -> dict[str, Any]:
         try:
-            if self.runner is None:
-                self.problem.system.warm_up(self.problem.threads)
-                self.runner = Runner(self.problem, self.assignment)
-            report = self.runner.step()
+            self.problem.system.warm_up(self.problem.threads)
+            if "rerun" in self.job:
+                report = rerun(self.problem, Rerun(**self.job["rerun"]))
+            else:
+                self.runner = self.runner or Runner(
+                    self.problem, Assignment(**self.job["assignment"])
+                )
+                report = self.runner.step()
         except Exception:  # Raising would cost the actor, and the seconds of starting another.
             report = {"error": traceback.format_exc()}
         return {"report": list(report.items())}  # Tune would flatten a dictionary.

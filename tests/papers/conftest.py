@@ -4,7 +4,7 @@ import torch
 from safetensors.torch import save_file
 
 from oncotune.trainables.networks import pretrained
-from oncotune.trainables.networks.trunk import architecture, pristine_trunk
+from oncotune.trainables.networks.trunk import architecture
 
 
 @pytest.fixture
@@ -48,6 +48,4 @@ def random_weights(tmp_path, monkeypatch):
             monkeypatch.setattr(pretrained, loader, lambda origin: file)
         return state
 
-    pristine_trunk.cache_clear()
-    yield write
-    pristine_trunk.cache_clear()
+    return write

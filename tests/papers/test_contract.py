@@ -11,11 +11,12 @@ from oncotune.platform.overrides import change_space
 from oncotune.trainables.cache import StageCache, stages_folder
 from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.parameters import OPTIMIZERS
-from oncotune.trainables.runner import VALIDATION, Assignment, Problem, Runner, predictor
+from oncotune.trainables.runner import VALIDATION, Assignment, Problem, Runner
 from oncotune.trainables.stages import Images
 from oncotune.trainables.system import Task
 from oncotune.trainables.systems import SYSTEMS
 from tests.marks import only_on_a_cpu
+from tests.toys import predictor
 
 SMALL = {
     "bcsf": {"size": 64, "epochs": 3, "batch_size": 8},

@@ -72,10 +72,11 @@ def test_a_spent_budget_changes_nothing(search):
     assert {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()} == before
 
 
-def test_only_the_leaders_keep_weights(search):
+def test_only_the_default_and_the_leaders_keep_weights(search):
     study = search(trials=200, searcher="random", workers=2)
     kept = {(int(f.parent.name), int(f.name)) for f in study.folder.glob("weights/*/*")}
-    assert kept == {(trial.id, trial.best_step["step"]) for trial in study.ranking()[:LEADERS]}
+    leaders = study.trials[0], *study.ranking()[:LEADERS]
+    assert kept == {(trial.id, trial.best_step["step"]) for trial in leaders}
 
 
 def test_trailing_trials_are_pruned_but_never_the_default(search):
@@ -111,13 +112,14 @@ def test_trials_never_receive_the_test_split_and_it_is_scored_once(search, monke
     shown, predict = [], ToyLearner.predict
 
     def spy(learner, inputs):
-        shown.append(inputs["pixels"].tobytes())
+        shown.append({pixels.tobytes() for pixels in inputs["pixels"]})
         return predict(learner, inputs)
 
     monkeypatch.setattr(ToyLearner, "predict", spy)
     study = search(trials=4)
-    *validation, test = shown
-    assert len(set(validation)) == 1 and test not in validation
+    models = sum(1 + len(member["reruns"]) for member in study.best()["members"])
+    held_out, test = set().union(*shown[:-models]), set().union(*shown[-models:])
+    assert (len(held_out), len(test)) == (40, 10) and held_out.isdisjoint(test)
     assert study.best()["times_tested"] == 1
 
 

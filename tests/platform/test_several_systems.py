@@ -10,6 +10,7 @@ import pytest
 
 import oncotune
 from oncotune.platform.allocation import rank_systems
+from oncotune.platform.study import alone
 from oncotune.platform.study_file import gather_settings
 from oncotune.platform.trial import State, Trial
 from oncotune.trainables.systems import SYSTEMS
@@ -39,7 +40,7 @@ def test_every_default_goes_first_and_then_the_better_system_gets_more(search):
     assert [(t.system, t.is_default) for t in study.trials[:2]] == [("weak", True), ("toy", True)]
     assert Counter(trial.system for trial in study.trials)["toy"] >= 11
     assert [own["system"] for own in study.best()["systems"]] == ["toy", "weak"]
-    assert all(study.test_of(trial) for trial in study.champions())
+    assert all(study.test_of(alone(trial)) for trial in study.champions())
     assert study.best()["times_tested"] == 1
 
 
@@ -121,8 +122,8 @@ def test_studies_on_other_splits_are_said_to_be(search, command):
 
 def test_the_systems_of_one_study_are_compared(search):
     rows = oncotune.compare(both(search).folder)["rows"]
-    assert [row["name"] for row in rows] == ["toy", "weak"]
-    assert rows[1]["difference"]["metrics"]["accuracy"] < 0
+    assert [row["name"] for row in rows] == ["final model", "toy", "weak"]
+    assert rows[2]["difference"]["metrics"]["accuracy"] < 0
     assert np.mean([own["f1"] for own in rows[0]["per_class"].values()]) == rows[0]["test"]["f1"]
 
 
@@ -149,7 +150,7 @@ def test_only_its_own_tables_are_replaced(search, tmp_path, command):
 
 def test_a_running_study_cannot_be_compared(search):
     def compare(study):
-        if not study.tests:
+        if study.ranking() and not study.tests:
             with pytest.raises(oncotune.UserError, match="no test scores yet"):
                 oncotune.compare(study.folder)
             refused.append(study.state)

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -35,6 +37,8 @@ def test_scores_agree_with_scikit_learn(seed, classes, extra, levels):
             "fitness": (accuracy + precision + recall) / 3,
             "balanced_accuracy": metrics.balanced_accuracy_score(labels, predicted),
             "f1": metrics.f1_score(labels, predicted, average="macro"),
+            "brier": metrics.brier_score_loss(labels, probabilities, scale_by_half=False),
+            "calibration_error": mock.ANY,
             "log_loss": metrics.log_loss(labels, probabilities),
         }
     )
@@ -44,7 +48,9 @@ def test_copies_within_a_group_do_not_narrow_the_interval():
     labels, groups = np.arange(40) % 2, np.arange(40)
     probabilities = np.random.default_rng(0).dirichlet([1, 1], 40)
     rows = groups.repeat(5)
-    plain = Predictions({"label": labels, "probabilities": probabilities})
+    plain = Predictions(
+        {"label": labels, "probabilities": probabilities, "predicted": probabilities.argmax(1)}
+    )
     copied = Predictions({name: array[rows] for name, array in plain.arrays.items()})
     once = intervals(plain.metrics, groups, 0)["auc"]
     assert intervals(copied.metrics, rows, 0)["auc"] == pytest.approx(once)

@@ -15,7 +15,7 @@ from oncotune.trainables.networks.backbone import pristine
 from oncotune.trainables.networks.compute import device
 from oncotune.trainables.networks.pyramid import Pyramid, first_levels, to_rows
 from oncotune.trainables.networks.swin_unet import SwinUNet
-from oncotune.trainables.runner import Assignment, Problem, Runner, predictor
+from oncotune.trainables.runner import Assignment, Problem, Runner
 from oncotune.trainables.scoring.decision import Decision
 from oncotune.trainables.stages import Images, Inputs
 from oncotune.trainables.system import Task
@@ -24,6 +24,7 @@ from oncotune.trainables.systems.segmenters.losses import mask_loss
 from oncotune.trainables.systems.segmenters.paper import PAPER_NETWORKS
 from oncotune.trainables.systems.segmenters.space import LOSSES
 from tests.marks import only_on_a_cpu
+from tests.toys import predictor
 
 TASK = Task(("lesion",), 800, "net_dice", "segment")
 PRETRAINED = {"backbone": "resnet18", "size": 64, "views": 2}

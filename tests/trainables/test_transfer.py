@@ -8,13 +8,14 @@ import torch
 from oncotune.data.phantoms import CLASSES, draw_phantom
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.hardware import Hardware
-from oncotune.trainables.networks.backbone import pristine
+from oncotune.trainables.networks.backbone import loaded, pristine
 from oncotune.trainables.networks.compute import device
-from oncotune.trainables.runner import Assignment, Problem, Runner, predictor
+from oncotune.trainables.runner import Assignment, Problem, Runner
 from oncotune.trainables.stages import Images
 from oncotune.trainables.system import Task
 from oncotune.trainables.systems import SYSTEMS
 from tests.marks import only_on_a_cpu
+from tests.toys import predictor
 
 TRANSFER, TASK, LAPTOP = SYSTEMS["transfer"], Task(CLASSES, 800), Hardware(2, 0, 2)
 SMALL = {"features": "convnext_atto@64", "backbone": "efficientnet_b0", "size": 64, "epochs": 2}
@@ -59,7 +60,7 @@ def test_each_regime_learns_and_its_saved_model_scores_the_same(problem, tmp_pat
 @pytest.mark.parametrize("regime", ["frozen", "tail", "full"])
 @only_on_a_cpu
 def test_a_trial_scores_the_same_alone_after_another_and_with_no_cache(problem, tmp_path, regime):
-    pristine.cache_clear()
+    loaded.cache_clear()
     alone = train(problem, config_of(regime), tmp_path / "alone")
     train(problem, config_of("full", learning_rate=0.01), tmp_path / "other", seed=1)
     train(problem, config_of("tail", augmentation="strong"), tmp_path / "other", seed=1)

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from oncotune.searchers.space import Config
 from oncotune.trainables.imaging.augmentation import augmentation
-from oncotune.trainables.imaging.batches import to_images, to_tensor
+from oncotune.trainables.imaging.batches import are_pixels, to_images, to_tensor
 from oncotune.trainables.learners.gradient import GradientLearner, Objective
 from oncotune.trainables.networks.compute import device
 from oncotune.trainables.stages import Inputs, chunked
@@ -39,7 +39,7 @@ class ClassLearner(GradientLearner):
         return augmentation(self.config["augmentation"])(images)
 
     def to_input(self, rows: np.ndarray) -> Tensor:
-        if rows.dtype != np.uint8:
+        if not are_pixels(rows):
             return to_tensor(rows)
         images = to_images(rows, self.config["size"])
         return self.augment(images) if self.network.training else images
@@ -57,6 +57,10 @@ class ClassLearner(GradientLearner):
         return lambda batch: self.loss(
             self.logits(rows[batch]), torch.tensor(labels[batch], device=device()), balance
         )
+
+    def trace(self, inputs: Inputs) -> Tensor:
+        self.network.eval()
+        return self.logits(self.scoring_rows(inputs)).softmax(1)
 
     @torch.inference_mode()
     def predict(self, inputs: Inputs) -> np.ndarray:

@@ -11,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 from scipy.special import softmax
 from skops import io
 
+from oncotune.trainables.scoring.classes import mean_surprise
 from oncotune.trainables.stages import Inputs, digest
 from oncotune.trainables.system import Learner
 
@@ -43,10 +44,6 @@ def probabilities_of(estimator: Any, rows: np.ndarray) -> np.ndarray:
     return softmax(np.column_stack([-margins, margins]) if margins.ndim == 1 else margins, 1)
 
 
-def mean_surprise(probabilities: np.ndarray, labels: np.ndarray) -> float:
-    return float(-np.log(probabilities[np.arange(len(labels)), labels].clip(1e-12)).mean())
-
-
 def balanced_svm(config: Any) -> Any:
     """An RBF machine for each pair of classes."""
     from sklearn.svm import SVC
@@ -58,7 +55,7 @@ def balanced_svm(config: Any) -> Any:
 class Transform:
     """A fitted transformer."""
 
-    stored: np.ndarray = field(repr=False)
+    stored: np.ndarray = field(repr=False, compare=False)
     content: str = field(init=False)
 
     def __post_init__(self) -> None:

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import expit, softmax
 from sklearn.metrics.pairwise import rbf_kernel
 
-from oncotune.trainables.learners.estimators import FittedLearner, mean_surprise
+from oncotune.trainables.learners.estimators import FittedLearner
+from oncotune.trainables.scoring.classes import mean_surprise
 from oncotune.trainables.stages import Inputs
 
 UNITS = 500

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,11 @@ from torch import Tensor, nn
 from oncotune.searchers.space import Config
 from oncotune.trainables.learners.optimizers import make_optimizer
 from oncotune.trainables.networks.compute import device, seeded, trains_faster_in_bfloat16
+from oncotune.trainables.runner import OPTIMIZER
 from oncotune.trainables.stages import Inputs
 from oncotune.trainables.system import Learner
 
-NETWORK, OPTIMIZER = "network.safetensors", "optimizer.safetensors"
+NETWORK, EPOCH = "network.safetensors", "epochs trained"
 WARM_UP_SHARE = 0.1
 
 Objective = Callable[[np.ndarray], Tensor]
@@ -36,8 +38,8 @@ class GradientLearner(Learner):
     def objective(self, inputs: Inputs, labels: np.ndarray) -> Objective:
         """For this epoch."""
 
-    def precision(self) -> torch.autocast:
-        return torch.autocast(device().type, torch.bfloat16, enabled=self.bfloat16)
+    def precision(self) -> AbstractContextManager:
+        return torch.autocast(device().type, torch.bfloat16) if self.bfloat16 else nullcontext()
 
     def step(self, inputs: Inputs, labels: np.ndarray) -> float:
         loss_of, total = self.objective(inputs, labels), torch.zeros((), device=device())
@@ -76,14 +78,18 @@ class GradientLearner(Learner):
             for name, moment in state.items()
             if moment is not None and self.epoch < self.steps
         }
-        progress = {"epoch": torch.tensor(self.epoch)}
-        for file, tensors in (NETWORK, self.network.state_dict()), (OPTIMIZER, moments | progress):
+        progress = {EPOCH: torch.tensor(self.epoch)}
+        for file, tensors in (NETWORK, self.network.state_dict() | progress), (OPTIMIZER, moments):
             save_file({name: value.contiguous() for name, value in tensors.items()}, folder / file)
 
     def load(self, folder: Path) -> None:
-        self.network.load_state_dict(load_file(folder / NETWORK))
-        moments = load_file(folder / OPTIMIZER)
-        self.epoch = int(moments.pop("epoch"))
+        weights = load_file(folder / NETWORK)
+        self.epoch = int(weights.pop(EPOCH))
+        self.network.load_state_dict(weights)
+        if (folder / OPTIMIZER).exists():  # A bundle only predicts, and has none.
+            self._restore_moments(load_file(folder / OPTIMIZER))
+
+    def _restore_moments(self, moments: dict[str, Tensor]) -> None:
         parameters = [p for group in self.optimizer.param_groups for p in group["params"]]
         state: dict[int, dict[str, Tensor]] = defaultdict(dict)
         for key, moment in moments.items():

@@ -1,39 +1,32 @@
 """Trains a head on a pretrained trunk: on its cached maps while it is frozen, then on pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from oncotune.searchers.space import Config
-from oncotune.trainables.imaging.batches import to_images
+from oncotune.trainables.imaging.batches import Rows, to_images
 from oncotune.trainables.learners.classes import ClassLearner
 from oncotune.trainables.learners.gradient import Objective
-from oncotune.trainables.networks.frozen import provenance
+from oncotune.trainables.networks.compute import compact
+from oncotune.trainables.networks.frozen import Frozen
 from oncotune.trainables.networks.trunk import pristine_trunk
 from oncotune.trainables.stages import Chain, Inputs, Stage
 
 
 @dataclass(frozen=True)
-class Maps:
-    """A trunk's last feature map, or its mean."""
+class Maps(Frozen):
+    """A trunk's last feature map, or its mean. It always runs in float32."""
 
-    backbone: str
-    size: int
     scaler: str = "imagenet"
     pooled: bool = False
-    provenance: str = field(init=False)
+    deployed_cost = 1
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "provenance", provenance(self.backbone))
-
-    @torch.inference_mode()
-    def __call__(self, batch: np.ndarray) -> np.ndarray:
-        maps = pristine_trunk(self.backbone, self.size)(to_images(batch, self.size), self.scaler)
-        maps = maps.mean((2, 3), keepdim=True) if self.pooled else maps
-        return maps.clamp(-6e4, 6e4).half().cpu().numpy()  # Half precision ends at 65,504.
+    def forward(self, pixels: Rows) -> Tensor:
+        maps = pristine_trunk(self.backbone, self.size)(to_images(pixels, self.size), self.scaler)
+        return compact(maps.mean((2, 3), keepdim=True) if self.pooled else maps)
 
 
 def trunk_chains(before: Chain, views: Sequence[Stage], maps: Maps) -> dict[str, Chain]:

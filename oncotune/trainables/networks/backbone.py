@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
 
 import timm
@@ -86,8 +87,12 @@ class Backbone(nn.Module):
         raise AssertionError("The tail never ran.")
 
 
-@lru_cache(maxsize=6)
 def pristine(name: str, size: int, dtype: torch.dtype = torch.float32) -> Backbone:
     """Shared by a worker's trials, so one that trains it takes a copy."""
+    return loaded(name, size, dtype, weights_file(name))
+
+
+@lru_cache(maxsize=8)
+def loaded(name: str, size: int, dtype: torch.dtype, file: Path) -> Backbone:
     backbone = Backbone(name, size).eval().requires_grad_(False)
     return backbone.to(device(), dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]

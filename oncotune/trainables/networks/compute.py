@@ -7,11 +7,12 @@ from functools import cache
 import torch
 from torch import nn
 
-from oncotune.trainables.hardware import keep_freed_memory
+from oncotune.trainables.hardware import FULL_PRECISION, keep_freed_memory
 
 
 def use_threads(threads: int) -> None:
     torch.set_num_threads(threads)
+    torch.backends.cudnn.allow_tf32 = False  # What runs in float32 has asked for its precision.
     keep_freed_memory()
 
 
@@ -29,13 +30,18 @@ def has_bfloat16() -> bool:
 
 
 def inference_type() -> torch.dtype:
-    return torch.bfloat16 if has_bfloat16() else torch.float32
+    return torch.bfloat16 if has_bfloat16() and not FULL_PRECISION.get() else torch.float32
+
+
+def compact(activations: torch.Tensor) -> torch.Tensor:
+    """For the cache: in half precision, which ends at 65,504."""
+    return activations if FULL_PRECISION.get() else activations.clamp(-6e4, 6e4).half()
 
 
 def trains_faster_in_bfloat16(network: nn.Module) -> bool:
     """On a CPU, the gradients of depthwise convolutions lose more than dense layers gain."""
     depthwise = any(getattr(layer, "groups", 1) > 1 for layer in network.modules())
-    return has_bfloat16() and (device().type == "cuda" or not depthwise)
+    return inference_type() == torch.bfloat16 and (device().type == "cuda" or not depthwise)
 
 
 @contextmanager

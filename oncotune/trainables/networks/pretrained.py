@@ -2,6 +2,9 @@
 
 import hashlib
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +12,7 @@ from oncotune.errors import UserError, unknown
 
 WEIGHTS = "model.safetensors"
 TIMEOUT_SECONDS = 10
+BUNDLED: ContextVar[Path | None] = ContextVar("bundled", default=None)
 SHORT_NAMES = {
     "convnext_atto": "convnext_atto.d2_in1k",
     "densenet121": "densenet121.ra_in1k",
@@ -112,9 +116,21 @@ def from_archive(archive: Archive) -> Path:
         return draft.replace(file)
 
 
+@contextmanager
+def weights_from(folder: Path) -> Iterator[None]:
+    """In here, backbones come from a bundle's folder and never from the network."""
+    token = BUNDLED.set(folder)
+    try:
+        yield
+    finally:
+        BUNDLED.reset(token)
+
+
 def weights_file(backbone: str) -> Path:
     """The backbone's weights on this machine. Only those that are missing cause any traffic."""
     origin = source(backbone)
+    if folder := BUNDLED.get():
+        return folder / f"{backbone}.safetensors"
     try:
         return from_archive(ARCHIVES[backbone]) if backbone in ARCHIVES else from_hub(origin)
     except Exception as error:  # The hub raises its own, its HTTP client's and the system's.

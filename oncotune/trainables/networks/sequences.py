@@ -15,6 +15,8 @@ def to_sequence(maps: Tensor) -> Tensor:
 
 def in_full_precision(layer: nn.RNNBase, sequence: Tensor) -> Tensor:
     """Every step's output. Recurrent kernels in bfloat16 are slow or missing on many machines."""
+    if not torch.is_autocast_enabled(sequence.device.type):
+        return layer(sequence)[0]
     with torch.autocast(sequence.device.type, enabled=False):
         return layer(sequence.float())[0]
 
@@ -85,7 +87,7 @@ class AttentiveBiLSTM(nn.Module):
         if not self.attend:  # Each direction's last state lies at its own end.
             return torch.cat([states[:, -1, :BI_LSTM_UNITS], states[:, 0, BI_LSTM_UNITS:]], 1), None
         weights = self.attend(states)
-        return (weights * states).sum(1), weights.view(len(maps), *maps.shape[2:])
+        return (weights * states).sum(1), weights.view(-1, *maps.shape[2:])
 
 
 class HybridHead(nn.Module):

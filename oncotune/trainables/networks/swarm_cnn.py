@@ -36,7 +36,7 @@ def logits_of(weights: Tensor, images: Tensor, classes: int) -> Tensor:
     maps = functional.max_pool2d(maps, POOL).relu()
     maps = functional.conv2d(maps, w2, b2.flatten(), padding=1, groups=agents)
     maps = functional.adaptive_avg_pool2d(functional.max_pool2d(maps, POOL).relu(), GRID)
-    features = maps.reshape(len(images), agents, 1, -1)
+    features = maps.reshape(images.shape[0], agents, 1, -1)
     # Sums of weights near 1 would saturate the softmax, and leave the swarm no slope.
     return (features * w3.view(agents, classes, -1)).sum(3) / features.shape[3] ** 0.5 + b3
 

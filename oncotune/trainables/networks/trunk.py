@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import torch
+from timm.models import load_state_dict
 from torch import Tensor, nn
-from torch.nn import functional
 
+from oncotune.trainables.imaging.batches import resized
 from oncotune.trainables.networks.backbone import Backbone
 from oncotune.trainables.networks.compute import device
 from oncotune.trainables.networks.pretrained import ARCHIVES, weights_file
@@ -62,15 +64,13 @@ class Trunk(nn.Module):
             mean, spread = backbone.mean, backbone.spread
         else:
             whole = architecture(name)
-            whole.load_state_dict(torch.load(weights_file(name), "cpu", weights_only=True))
+            whole.load_state_dict(load_state_dict(str(weights_file(name))))
             self.model = whole.features
             mean, spread = torch.tensor([IMAGENET_MEAN, IMAGENET_SPREAD]).view(2, 1, 3, 1, 1)
         self.mean, self.spread = (nn.Buffer(part, persistent=False) for part in (mean, spread))
 
     def forward(self, images: Tensor, scaler: str = "imagenet") -> Tensor:
-        if images.shape[-1] != self.size:
-            images = functional.interpolate(images, self.size, mode="bilinear", antialias=True)
-        rgb = images.expand(-1, 3, -1, -1)
+        rgb = resized(images, self.size).expand(-1, 3, -1, -1)
         scaled = (rgb - self.mean) / self.spread if scaler == "imagenet" else SCALERS[scaler](rgb)
         scaled = scaled.contiguous(memory_format=torch.channels_last)
         last = self.model.forward_features(scaled) if self.from_timm else self.model(scaled)
@@ -81,8 +81,12 @@ class Trunk(nn.Module):
         return self(torch.zeros(2, 1, self.size, self.size, device=device())).shape[1]
 
 
-@lru_cache(maxsize=3)
 def pristine_trunk(name: str, size: int) -> Trunk:
     """Shared by a worker's trials, so one that trains it takes a copy."""
+    return loaded_trunk(name, size, weights_file(name))
+
+
+@lru_cache(maxsize=4)
+def loaded_trunk(name: str, size: int, file: Path) -> Trunk:
     trunk = Trunk(name, size).eval().requires_grad_(False)
     return trunk.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -22,3 +22,13 @@ def intervals(
             if value is not None:
                 resampled[name].append(value)
     return {name: np.percentile(values, [2.5, 97.5]).tolist() for name, values in resampled.items()}
+
+
+def unstuck(ends: dict[str, list[float]], groups: int) -> dict[str, list[float]]:
+    """A score of 0 or 1 is the same in every resample, which does not make it certain.
+
+    It gets the exact binomial interval for no failure in this many groups.
+    """
+    room = 1 - 0.025 ** (1 / groups)
+    widened: dict[tuple[float, float], list[float]] = {(0, 0): [0.0, room], (1, 1): [1 - room, 1.0]}
+    return {name: widened.get((low, high), [low, high]) for name, (low, high) in ends.items()}

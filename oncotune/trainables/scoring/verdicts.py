@@ -1,9 +1,11 @@
 """What one pass over the validation images says of a model, for each task."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from oncotune.trainables.scoring import Metrics
 from oncotune.trainables.scoring.classes import classification_metrics
@@ -49,10 +51,31 @@ def judge_masks(predict: Predict, images: Images, metric: str, last_step: bool) 
     )
     per_image = {name: measures[name] for name in ("dice", "iou", "lesions", "missed")} | {
         "marked": measures["marked"].sum(1) > 0,
-        "peak": maps.max((1, 2, 3)),
-        "maps": np.stack([(resize(own, PREVIEW) * 255).round().astype(np.uint8) for own in maps]),
     }
-    return Verdict(mask_metrics(measures), per_image, asdict(decision))
+    return Verdict(mask_metrics(measures), per_image | small_maps(maps), asdict(decision))
 
 
+def small_maps(maps: np.ndarray) -> dict[str, np.ndarray]:
+    small = np.stack([(resize(own, PREVIEW) * 255).round().astype(np.uint8) for own in maps])
+    return {"peak": maps.max((1, 2, 3)), "maps": small}
+
+
+def small_masks(masks: np.ndarray) -> np.ndarray:
+    return np.stack(
+        [Image.fromarray(own).resize(PREVIEW, Image.Resampling.NEAREST) for own in masks]
+    )
+
+
+def kept_predictions(kept: dict[str, np.ndarray]) -> np.ndarray:
+    """Undoes a keeper. Maps get their exact peaks back, since the gate turns on those."""
+    if "probabilities" in kept:
+        return kept["probabilities"]
+    maps = kept["maps"].astype(np.float32) + 1e-3
+    return maps * (kept["peak"] / maps.max((1, 2, 3))).reshape(-1, 1, 1, 1)
+
+
+KEEPERS: dict[str, Callable[[np.ndarray], dict[str, np.ndarray]]] = {
+    "classify": lambda probabilities: {"probabilities": probabilities},
+    "segment": small_maps,
+}
 JUDGES = {"classify": judge_classes, "segment": judge_masks}

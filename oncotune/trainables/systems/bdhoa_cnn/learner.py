@@ -16,11 +16,12 @@ from oncotune.searchers.space import Config
 from oncotune.trainables.imaging.batches import to_images
 from oncotune.trainables.imaging.neuro_fuzzy import train_sugeno
 from oncotune.trainables.knobs import chosen
-from oncotune.trainables.learners.estimators import EstimatorLearner, balanced_svm, mean_surprise
+from oncotune.trainables.learners.estimators import EstimatorLearner, balanced_svm
 from oncotune.trainables.learners.extreme import sample_rows
 from oncotune.trainables.networks.swarm_cnn import logits_of, train_by_gradient, train_by_swarm
+from oncotune.trainables.scoring.classes import mean_surprise
 from oncotune.trainables.stages import Inputs, chunked
-from oncotune.trainables.system import Learner, Task
+from oncotune.trainables.system import Learner, NotNeuralError, Task
 from oncotune.trainables.systems.bdhoa_cnn.stages import Denoise, Texture
 from oncotune.trainables.systems.bdhoa_cnn.system import COMMONEST
 
@@ -86,6 +87,11 @@ class HybridLearner(Learner):
             return by_branch
         return fuse(self._by_cnn(inputs), by_branch, self.fitted["clear"])
 
+    def trace(self, inputs: Inputs) -> torch.Tensor:
+        if self.branch:
+            raise NotNeuralError
+        return self._cnn_logits(self._filtered(inputs)["clean"]).softmax(1)
+
     def save(self, folder: Path) -> None:
         save_file(self.fitted, folder / FILE)
         if self.branch:
@@ -118,12 +124,15 @@ class HybridLearner(Learner):
             swarm, images, targets, config["hunters"], config["generations"], seed
         )
 
+    def _cnn_logits(self, pixels: np.ndarray) -> torch.Tensor:
+        images = to_images(pixels, self.config["cnn_size"])
+        weights = torch.tensor(self.fitted["cnn"][None], device=images.device)
+        return logits_of(weights, images, len(self.task.classes))[:, 0]
+
     @torch.inference_mode()
     def _by_cnn(self, inputs: Inputs) -> np.ndarray:
-        size, classes = self.config["cnn_size"], len(self.task.classes)
-        images = torch.cat([to_images(pixels, size) for pixels in chunked(inputs["clean"])])
-        logits = logits_of(images.new_tensor(self.fitted["cnn"][None]), images, classes)
-        return logits[:, 0].cpu().double().softmax(1).numpy()
+        logits = torch.cat([self._cnn_logits(pixels) for pixels in chunked(inputs["clean"])])
+        return logits.cpu().double().softmax(1).numpy()
 
     def _fit_branch(self, branch: EstimatorLearner, rows: np.ndarray, labels: np.ndarray) -> None:
         """Asks for no more components than the rows have directions. Equal rows have none."""

@@ -1,5 +1,6 @@
 """Trains the hybrid head, adapts its dropout, and shows where it looks."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from itertools import pairwise
 
@@ -13,7 +14,6 @@ from oncotune.trainables.networks.compute import seeded
 from oncotune.trainables.networks.sequences import HybridHead
 from oncotune.trainables.networks.trunk import divided, pristine_trunk
 from oncotune.trainables.parameters import NO_BACKBONE
-from oncotune.trainables.scoring import Metrics
 from oncotune.trainables.stages import Inputs, chunked
 from oncotune.trainables.systems.bilstm.stages import AUGMENTATION, views
 
@@ -65,9 +65,9 @@ class HybridLearner(TrunkLearner):
         penalty = L2 * self.head.dense.weight.square().sum() if self.head.reader else 0
         return super().loss(logits, targets, balance) + penalty
 
-    def adapt(self, validation: Metrics) -> None:
+    def adapt(self, validation_loss: Callable[[], float]) -> None:
         if self.config["adaptive_dropout"]:
-            self.head.dropout.adapt(validation["log_loss"] or 0)
+            self.head.dropout.adapt(validation_loss())
 
     def explain(self, inputs: Inputs) -> dict[str, np.ndarray]:
         self.network.eval()

@@ -1,6 +1,7 @@
 """Fits the reduction once, and then trains a classifier on the features that it keeps."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -49,6 +50,9 @@ class SelectingLearner(Learner):
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self.classifier.predict(self._reduced(inputs))
+
+    def trace(self, inputs: Inputs) -> Any:
+        return self.classifier.trace(self._reduced(inputs))
 
     def save(self, folder: Path) -> None:
         assert self.reduction

@@ -14,6 +14,7 @@ from oncotune.trainables.networks.compute import seeded
 from oncotune.trainables.networks.sequences import LSTMHead
 from oncotune.trainables.networks.trunk import pristine_trunk
 from oncotune.trainables.stages import Inputs, chunked
+from oncotune.trainables.system import NotNeuralError
 
 TREES = 200
 
@@ -48,6 +49,11 @@ class SequenceLearner(ClassLearner):
         if self.head:
             return probabilities_of(self.head.estimator, self.states(inputs))
         return super().predict(inputs)
+
+    def trace(self, inputs: Inputs) -> torch.Tensor:
+        if self.head:
+            raise NotNeuralError
+        return super().trace(inputs)
 
     def save(self, folder: Path) -> None:
         super().save(folder)

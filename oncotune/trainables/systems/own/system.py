@@ -102,7 +102,16 @@ class OwnEstimator(OwnSystem):
 
         from oncotune.trainables.learners.estimators import EstimatorLearner
 
-        given = self.model.get_params()
-        seeds = {k: seed for k, v in given.items() if k.endswith("random_state") and v is None}
-        estimator = clone(self.model).set_params(**seeds | chosen(config, *given))
+        estimator = None  # A stored one brings its own settings.
+        if self.model is not None:
+            given = self.model.get_params()
+            seeds = {k: seed for k, v in given.items() if k.endswith("random_state") and v is None}
+            estimator = clone(self.model).set_params(**seeds | chosen(config, *given))
         return EstimatorLearner(estimator, *members(config["features"]))
+
+
+OWN_KINDS: dict[str, type[OwnSystem]] = {
+    "network": OwnNetwork,
+    "backbone": OwnBackbone,
+    "estimator": OwnEstimator,
+}

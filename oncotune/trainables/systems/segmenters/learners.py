@@ -60,14 +60,17 @@ class MaskLearner(GradientLearner):
 
         return loss_of
 
+    def chances(self, rows: np.ndarray) -> Tensor:
+        self.network.eval()
+        maps, presence = self.guess(self.to_input(rows))
+        return maps[-1].sigmoid() * (1 if presence is None else presence.sigmoid()[..., None, None])
+
+    def trace(self, inputs: Inputs) -> Tensor:
+        return self.chances(inputs["plain"])
+
     @torch.inference_mode()
     def predict(self, inputs: Inputs) -> np.ndarray:
-        self.network.eval()
-        guesses = (self.guess(self.to_input(rows)) for rows in chunked(inputs["plain"]))
-        chances = [
-            maps[-1].sigmoid() * (1 if presence is None else presence.sigmoid()[..., None, None])
-            for maps, presence in guesses
-        ]
+        chances = [self.chances(rows) for rows in chunked(inputs["plain"])]
         return torch.cat(chances).cpu().contiguous().numpy()
 
 

@@ -56,6 +56,6 @@ class EncoderDecoder(nn.Module):
     def forward(self, batch: Tensor) -> tuple[list[Tensor], Tensor]:
         pyramid = self.neck(self.encoder(batch))
         # The decoders look at the image only for its size.
-        image = batch.new_empty(len(batch), 0, *(4 * side for side in pyramid[0].shape[2:]))
+        image = batch.new_empty(batch.shape[0], 0, *(4 * side for side in pyramid[0].shape[2:]))
         pooled = [pool(maps, (2, 3)) for maps in pyramid[2:] for pool in (torch.mean, torch.amax)]
         return [self.head(self.decoder([image, *pyramid]))], self.presence(torch.cat(pooled, 1))

@@ -1,5 +1,6 @@
 """The default segmentation system: smp's decoders over pretrained encoders, at three costs."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -9,7 +10,7 @@ from oncotune.searchers.space import Choice, Config, Range, Space
 from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.parameters import LARGEST_SIZE, LEVELS, PRETRAINED_TYPES, extremes
 from oncotune.trainables.stages import Chain
-from oncotune.trainables.system import Learner, System, Task
+from oncotune.trainables.system import RERUNS, Learner, System, Task
 from oncotune.trainables.systems.segmenters.space import (
     MASK_TYPES,
     epochs_of_one_second,
@@ -21,7 +22,7 @@ TUNED = {"regime": ["tail", "full"]}
 SIZES = (96, 128, 160, 224)
 VIEWS = 4
 # A larger size, or a dearer regime, is worth it once the budget gives it this many epochs.
-ENOUGH_EPOCHS = 12
+ENOUGH_EPOCHS = 10
 # Seconds that a reference core needs for one image at 160 px: to tune the whole of ConvNeXt-Atto,
 # and to cache a view and train on it under DINOv2.
 FULL_SECONDS = 0.106
@@ -60,6 +61,9 @@ class Segmenter(System):
 
     def space(self, task: Task, hardware: Hardware, seconds: float) -> Space:
         work = epochs_of_one_second(task, hardware, seconds)
+        # Longer training gains less than an ensemble of reruns, once a turn gives enough epochs.
+        turns = 1 + math.ceil(RERUNS / hardware.workers)
+        work /= turns if work / turns >= ENOUGH_EPOCHS * FULL_SECONDS else 1
         epochs = {size: work / (FULL_SECONDS * area(size)) for size in SIZES}
         size = max((size for size in SIZES if epochs[size] >= ENOUGH_EPOCHS), default=SIZES[0])
         return Space(

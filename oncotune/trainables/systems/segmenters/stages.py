@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
-from oncotune.trainables.imaging.batches import to_images
+from oncotune.trainables.imaging.batches import Rows, to_images
+from oncotune.trainables.networks.compute import compact
 from oncotune.trainables.networks.frozen import Frozen
 from oncotune.trainables.networks.pyramid import first_levels, to_rows
 
@@ -14,7 +14,7 @@ from oncotune.trainables.networks.pyramid import first_levels, to_rows
 class Levels(Frozen):
     count: int
 
-    @torch.inference_mode()
-    def __call__(self, batch: np.ndarray) -> np.ndarray:
-        levels = first_levels(self.network, to_images(batch, self.size), self.count)
-        return to_rows(levels).half().cpu().numpy()
+    def forward(self, pixels: Rows) -> torch.Tensor:
+        return compact(
+            to_rows(first_levels(self.network, to_images(pixels, self.size), self.count))
+        )

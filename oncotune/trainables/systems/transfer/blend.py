@@ -1,6 +1,7 @@
 """A tuned network and a frozen head, averaged. They err differently, so the pair beats either."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +20,14 @@ class Blend(Learner):
             self.head.step(inputs, labels)
         return self.tuned.step(inputs, labels)
 
+    def mix(self, by_head: Any, by_tuned: Any) -> Any:
+        return self.head_share * by_head + (1 - self.head_share) * by_tuned
+
     def predict(self, inputs: Inputs) -> np.ndarray:
-        share = self.head_share
-        return share * self.head.predict(inputs) + (1 - share) * self.tuned.predict(inputs)
+        return self.mix(self.head.predict(inputs), self.tuned.predict(inputs))
+
+    def trace(self, inputs: Inputs) -> Any:
+        return self.mix(self.head.trace(inputs), self.tuned.trace(inputs))
 
     def save(self, folder: Path) -> None:
         self.tuned.save(folder)

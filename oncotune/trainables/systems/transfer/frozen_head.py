@@ -52,12 +52,17 @@ class FrozenHead(Learner):
         return float(objective())
 
     def logits(self, inputs: Inputs) -> Tensor:
-        features = torch.cat([torch.from_numpy(inputs[member]) for member in self.members], 1)
-        centre, weight, bias = (self.fitted[name] for name in ("centre", "weight", "bias"))
+        features = torch.cat([torch.as_tensor(inputs[member]) for member in self.members], 1)
+        centre, weight, bias = (
+            self.fitted[name].to(features.device) for name in ("centre", "weight", "bias")
+        )
         return functional.linear(features - centre, weight, bias)
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         return self.logits(inputs).double().softmax(1).numpy()
+
+    def trace(self, inputs: Inputs) -> Tensor:
+        return self.logits(inputs).softmax(1)
 
     def save(self, folder: Path) -> None:
         save_file(self.fitted, folder / FILE)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from oncotune.trainables.imaging.batches import to_images
+from oncotune.trainables.imaging.batches import Rows, to_images
+from oncotune.trainables.networks.compute import compact
 from oncotune.trainables.networks.frozen import Frozen
 
 POOLED_STAGES = 3
@@ -26,17 +26,14 @@ def summarise(maps: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Features(Frozen):
-    @torch.inference_mode()
-    def __call__(self, batch: np.ndarray) -> np.ndarray:
-        maps = self.network.maps(to_images(batch, self.size), POOLED_STAGES)
-        return torch.cat([summarise(activations.float()) for activations in maps], 1).cpu().numpy()
+    def forward(self, pixels: Rows) -> Tensor:
+        maps = self.network.maps(to_images(pixels, self.size), POOLED_STAGES)
+        return torch.cat([summarise(activations.float()) for activations in maps], 1)
 
 
 @dataclass(frozen=True)
 class Prefix(Frozen):
     tail_stages: int
 
-    @torch.inference_mode()
-    def __call__(self, batch: np.ndarray) -> np.ndarray:
-        activations = self.network.prefix(to_images(batch, self.size), self.tail_stages)
-        return activations.half().cpu().numpy()
+    def forward(self, pixels: Rows) -> Tensor:
+        return compact(self.network.prefix(to_images(pixels, self.size), self.tail_stages))

@@ -1,0 +1,1 @@
+"""Bundles: writing one from a study, and predicting with it or scoring it anywhere."""

@@ -1,0 +1,48 @@
+"""The parts of a final model as records describe them: what they cost, and where they are."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from oncotune.platform.journal import Record
+from oncotune.platform.trial import Trial
+
+
+def member_of(trial: Trial, reruns: Sequence[int] = ()) -> Record:
+    step = trial.best_step
+    return {
+        "trial": trial.id,
+        "system": trial.system,
+        "config": trial.config,
+        "seed": trial.seed,
+        "step": step["step"],
+        "flip": step["decision"].get("flip", False),
+        "reruns": list(reruns),
+    }
+
+
+def step_folder(study: Path, member: Record) -> Path:
+    return study / "weights" / str(member["trial"]) / str(member["step"])
+
+
+def rerun_folder(study: Path, member: Record, fold: int) -> Path:
+    return step_folder(study, member) / f"rerun-{fold}"
+
+
+def cost_of(parts: Sequence[tuple[Record, int]], kind: str) -> float:
+    """The `latency` or `megabytes` of these steps together, each with that many reruns.
+
+    Stages and backbones that several of them use count once.
+    """
+    shared: dict[str, float] = {}
+    own = 0.0
+    for step, reruns in parts:
+        common = step["shared"].get(kind, {})
+        shared |= common
+        own += (1 + reruns) * (step.get(kind, 0) - sum(common.values()))
+    return own + sum(shared.values())
+
+
+def within_limits(parts: Sequence[tuple[Record, int]], limits: Record) -> bool:
+    allowed = {"latency": limits.get("latency_ms"), "megabytes": limits.get("megabytes")}
+    scale = {"latency": 1000, "megabytes": 1}
+    return all(not most or scale[k] * cost_of(parts, k) <= most for k, most in allowed.items())
