@@ -106,10 +106,6 @@ def to_square(image: Image.Image, side: int) -> np.ndarray:
     return (pixels * 255).round().astype(np.uint8) if image.mode == "F" else pixels
 
 
-def read_square(path: Path, side: int) -> np.ndarray:
-    return to_square(plain(decode(path).image), side)
-
-
 def stack(squares: Sequence[np.ndarray], channels: int) -> np.ndarray:
     """One array, in which grey images fill every channel."""
     return np.stack([np.broadcast_to(square, (*square.shape[:2], channels)) for square in squares])

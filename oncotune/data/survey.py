@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,7 +17,7 @@ from oncotune.data.images import UnreadableError, decode, plain, to_square
 from oncotune.data.likeness import THUMBNAIL, to_thumbnail
 from oncotune.data.masks import measure_mask
 
-FILES_PER_BATCH = 512
+FILES_AHEAD = 512
 
 Progress = Callable[[int, int], None]
 """Told how much is done, and of how much."""
@@ -105,10 +105,6 @@ def remember(key: str, stamps: dict[Path, str], survey: Survey) -> None:
     )
 
 
-def batches(jobs: Sequence[tuple[Path, bool]]) -> Iterator[Sequence[tuple[Path, bool]]]:
-    return (jobs[start : start + FILES_PER_BATCH] for start in range(0, len(jobs), FILES_PER_BATCH))
-
-
 def survey_files(
     images: Collection[Path],
     masks: Collection[Path],
@@ -132,8 +128,7 @@ def survey_files(
             survey.faults[path] = error.reason
 
     with ThreadPoolExecutor(threads) as pool:
-        finished = (result for batch in batches(jobs) for result in pool.map(read, batch))
-        for done, _ in enumerate(finished, 1):
+        for done, _ in enumerate(pool.map(read, jobs, buffersize=FILES_AHEAD), 1):
             progress(done, len(jobs))
     if len(survey.scans) + len(survey.outlines) > known:
         remember(key, stamps, survey)

@@ -23,13 +23,11 @@ def model_section(about: Record) -> list[str]:
     ]
     verb = "marks" if about["task"] == "segment" else "tells apart"
     parts = [
-        f"It {verb}: {markdown_text(', '.join(about['classes']))}. It is the mean of these members.",
+        f"It {verb}: {markdown_text(', '.join(about['classes']))}. It averages these members.",
         markdown_table([["system", "models", "configuration"], *rows]),
     ]
     if about["pretrained"]:
-        parts.append(
-            f"Pretrained weights keep their makers' terms: {', '.join(about['pretrained'])}."
-        )
+        parts.append(f"Pretrained weights keep their terms: {', '.join(about['pretrained'])}.")
     return parts
 
 
@@ -42,7 +40,7 @@ def rule_sentence(about: Record) -> str:
             f"weighs less than {rule['smallest']:g} of the greatest."
         )
     if not about["calibrated"]:
-        return "This is a lone trial, so its probabilities are not calibrated. The likeliest wins."
+        return "A lone trial's probabilities are not calibrated. The likeliest wins."
     weights = ", ".join(f"{weight / min(rule['weights']):.3g}" for weight in rule["weights"])
     usual = f"the class with the greatest probability times its weight ({weights})"
     if rule["threshold"] is None:
@@ -61,8 +59,10 @@ def data_section(about: Record) -> list[str]:
     parts = ", ".join(f"{images:,} {split}" for split, images in data["images"].items())
     counts = ", ".join(f"{images:,} {name}" for name, images in about["class_counts"].items())
     return [
-        f"{sum(data['images'].values()):,} images in {data['groups']:,} groups (patients, or copies "
-        f"of a scan), split into {parts}." + f" By class: {markdown_text(counts)}." * bool(counts)
+        f"{sum(data['images'].values()):,} images in {data['groups']:,} groups (patients, or "
+        f"copies of a scan), split into {parts}."
+        + f" By class: {markdown_text(counts)}."
+        * bool(counts)
     ]
 
 

@@ -39,6 +39,8 @@ def entries_of(studies: Sequence[Study]) -> list[Entry]:
     """Each study's final model and, if it has several systems, the best trial of each."""
     entries, namesakes = [], Counter(study.folder.name for study in studies)
     for study in studies:
+        if study.header.get("all_data"):
+            raise UserError(f"{study.folder} was trained on all its data, so it has no test score.")
         champions = study.champions()
         several = len(study.header["spaces"]) > 1
         models = {"final model" if several else "": study.model()}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from oncotune.data.audit import take_inventory
 from oncotune.data.sample import Split
-from oncotune.errors import SearchError
+from oncotune.errors import SearchError, UserError
 from oncotune.platform.choice import choose_model
 from oncotune.platform.conductor import Conductor
 from oncotune.platform.embedded import private_ray
@@ -36,6 +36,8 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
     }
     inventory = take_inventory(settings.data, settings.task)
     if stored := stored_header(folder):
+        if "recipe" in stored:
+            raise UserError(f"{folder} was made by `oncotune train`. Give --out a new folder.")
         refuse_changes(folder, stored["settings"], settings.fixed())
     header = stored or new_plan(settings, task_for(settings, inventory), hardware)
     plans = read_plans(settings, header)

@@ -8,7 +8,7 @@ from PIL import Image
 
 from oncotune.data import memo, survey
 from oncotune.data.dataset import to_dataset
-from oncotune.data.images import read_square
+from oncotune.data.images import decode, plain, to_square
 from oncotune.data.manifest import write_manifest
 from oncotune.data.sample import Split
 from oncotune.errors import UserError
@@ -165,7 +165,7 @@ def test_training_pixels_come_from_the_audits_one_decoding(root, decoded):
     for split in Split:
         for sample, pixels in zip(dataset.part(split), dataset.pixels[split], strict=True):
             assert pixels.shape == (20, 20, 3)
-            assert (pixels == read_square(sample.image, 20)).all()
+            assert (pixels == to_square(plain(decode(sample.image).image), 20)).all()
 
 
 def test_a_manifest_reads_back_as_the_same_dataset_and_holds_no_formulas(root, tmp_path):

@@ -10,7 +10,7 @@ from skimage import draw, feature, morphology
 
 from oncotune.data.phantoms import draw_phantom
 from oncotune.trainables.imaging import clustering, filters, neuro_fuzzy, regions, texture
-from oncotune.trainables.imaging.augmentation import Recipe
+from oncotune.trainables.imaging.augmentation import Distortion
 from oncotune.trainables.networks.trunk import SCALERS
 from oncotune.trainables.systems.bdhoa_cnn import stages as deer
 from oncotune.trainables.systems.bilstm.stages import Clean
@@ -201,22 +201,22 @@ def test_the_scalers():
         assert scale(torch.zeros(1, 1, 2, 2)).isfinite().all()
 
 
-def test_a_recipe_makes_only_the_changes_that_it_names():
+def test_a_distortion_makes_only_the_changes_that_it_names():
     torch.manual_seed(0)
     images = tensor(NOISE[:1]).expand(24, -1, -1, -1)
 
-    def outcomes(recipe, *expected):
-        gaps = torch.stack([(recipe(images) - own).abs().amax((1, 2, 3)) for own in expected])
+    def outcomes(distortion, *expected):
+        gaps = torch.stack([(distortion(images) - own).abs().amax((1, 2, 3)) for own in expected])
         return (gaps < 1e-3).any(1).tolist()
 
-    assert outcomes(Recipe(), images, images.flip(3)) == [True, False]
+    assert outcomes(Distortion(), images, images.flip(3)) == [True, False]
     flips = images, images.flip(3), images.flip(2)
-    assert outcomes(Recipe(horizontal_flip=True), *flips) == [True, True, False]
-    assert outcomes(Recipe(vertical_flip=True), *flips) == [True, False, True]
-    assert outcomes(Recipe(eighth_turns=True), images.rot90(1, (2, 3))) == [True]
-    assert outcomes(Recipe(darkest=0.5, brightest=0.5), images / 2) == [True]
+    assert outcomes(Distortion(horizontal_flip=True), *flips) == [True, True, False]
+    assert outcomes(Distortion(vertical_flip=True), *flips) == [True, False, True]
+    assert outcomes(Distortion(eighth_turns=True), images.rot90(1, (2, 3))) == [True]
+    assert outcomes(Distortion(darkest=0.5, brightest=0.5), images / 2) == [True]
     for name in ("rotation", "width_shift", "height_shift", "shear", "zoom"):
-        assert (Recipe(**{name: 0.2})(images) - images).abs().max() > 0.03
+        assert (Distortion(**{name: 0.2})(images) - images).abs().max() > 0.03
 
 
 def test_cleaning_removes_a_speck_and_stretches_the_rest():

@@ -11,7 +11,7 @@ STRENGTHS = {"light": 1, "strong": 2}
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Distortion:
     """The papers' augmentation. Rotation is in degrees, and other extents are shares."""
 
     rotation: float = 0
@@ -50,7 +50,7 @@ class Recipe:
         return (moved * gain.view(-1, 1, 1, 1)).clamp(0, 1)
 
 
-def augmentation(preset: str | Recipe) -> Callable[[Tensor], Tensor]:
+def augmentation(preset: str | Distortion) -> Callable[[Tensor], Tensor]:
     return named_augmentation(preset) if isinstance(preset, str) else preset
 
 

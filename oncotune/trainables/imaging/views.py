@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oncotune.trainables.imaging.augmentation import Recipe, augment_pair, augmentation
+from oncotune.trainables.imaging.augmentation import Distortion, augment_pair, augmentation
 from oncotune.trainables.imaging.batches import to_images, to_masks, to_pixels
 from oncotune.trainables.networks.compute import seeded
 
@@ -15,7 +15,7 @@ from oncotune.trainables.networks.compute import seeded
 class View:
     """The same pixels and number give the same copy."""
 
-    preset: str | Recipe
+    preset: str | Distortion
     number: int
     size: int
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from oncotune.searchers.space import Config
-from oncotune.trainables.imaging.augmentation import Recipe
+from oncotune.trainables.imaging.augmentation import Distortion
 from oncotune.trainables.imaging.views import View
 from oncotune.trainables.knobs import chosen
 from oncotune.trainables.learners.on_trunk import Maps, OnTrunk, TrunkLearner, trunk_chains
@@ -20,8 +20,8 @@ from oncotune.trainables.systems.bcsf.losses import LOSSES
 DENSE_UNITS = 1024
 
 
-def recipe(config: Config) -> Recipe:
-    return Recipe(**chosen(config, *(field.name for field in fields(Recipe))))
+def distortion(config: Config) -> Distortion:
+    return Distortion(**chosen(config, *(field.name for field in fields(Distortion))))
 
 
 def views(config: Config) -> int:
@@ -29,7 +29,9 @@ def views(config: Config) -> int:
 
 
 def chains(config: Config) -> dict[str, Chain]:
-    copies = [View(recipe(config), number, config["size"]) for number in range(1, views(config))]
+    copies = [
+        View(distortion(config), number, config["size"]) for number in range(1, views(config))
+    ]
     maps = Maps(config["backbone"], config["size"], config["scaler"], pooled=True)
     return trunk_chains((), copies, maps)
 
@@ -65,7 +67,7 @@ class BalancedLearner(TrunkLearner):
         return rng.permutation(np.concatenate([np.resize(own, counts.max()) for own in members]))
 
     def augment(self, images: Tensor) -> Tensor:
-        return recipe(self.config)(images) if self.config["augment"] else images
+        return distortion(self.config)(images) if self.config["augment"] else images
 
     def logits(self, rows: np.ndarray) -> Tensor:
         for layer in self.frozen:

@@ -6,7 +6,7 @@ import numpy as np
 
 from oncotune.searchers.space import Config
 from oncotune.trainables.imaging import filters
-from oncotune.trainables.imaging.augmentation import Recipe
+from oncotune.trainables.imaging.augmentation import Distortion
 from oncotune.trainables.imaging.batches import to_images, to_pixels
 from oncotune.trainables.imaging.views import View
 from oncotune.trainables.learners.on_trunk import Maps, trunk_chains
@@ -14,7 +14,7 @@ from oncotune.trainables.networks.trunk import stretched
 from oncotune.trainables.parameters import NO_BACKBONE
 from oncotune.trainables.stages import Chain, SharedStage
 
-AUGMENTATION = Recipe(rotation=20, zoom=0.15, horizontal_flip=True)
+AUGMENTATION = Distortion(rotation=20, zoom=0.15, horizontal_flip=True)
 MOST_VIEWS = 5
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from oncotune.searchers.space import Config
 from oncotune.trainables.imaging import filters, regions
-from oncotune.trainables.imaging.augmentation import Recipe
+from oncotune.trainables.imaging.augmentation import Distortion
 from oncotune.trainables.imaging.batches import to_grey, to_images, to_pixels
 from oncotune.trainables.imaging.views import View
 from oncotune.trainables.learners.on_trunk import Maps, trunk_chains
@@ -16,7 +16,7 @@ from oncotune.trainables.stages import Chain, SharedStage
 DISK_RADIUS, TOLERANCE = 15, 0.1
 # Of the image's side, all round. A region is often a few bright pixels, which say little alone.
 PADDING = 0.25
-TURNS = Recipe(horizontal_flip=True, vertical_flip=True, eighth_turns=True)
+TURNS = Distortion(horizontal_flip=True, vertical_flip=True, eighth_turns=True)
 
 
 @dataclass(frozen=True)
