@@ -9,7 +9,14 @@ from safetensors.numpy import load_file
 
 from oncotune.platform.finals import finalists
 from oncotune.platform.journal import Record
-from oncotune.platform.members import cost_of, member_of, rerun_folder, step_folder, within_limits
+from oncotune.platform.members import (
+    LUCK,
+    cost_of,
+    member_of,
+    rerun_folder,
+    step_folder,
+    within_limits,
+)
 from oncotune.platform.settings import Settings
 from oncotune.platform.study import Study
 from oncotune.platform.trial import Trial
@@ -21,9 +28,6 @@ from oncotune.trainables.scoring.decision import choose_decision
 from oncotune.trainables.scoring.masks import mask_metrics, measure, stack
 from oncotune.trainables.scoring.verdicts import kept_predictions, small_masks
 from oncotune.trainables.systems.own.system import OwnNetwork
-
-# A validation lead beyond luck. A trial that has one is not dropped for want of time to rerun it.
-CLEAR_LEAD = 0.02
 
 
 @dataclass
@@ -99,7 +103,8 @@ def choose_model(study: Study, settings: Settings, problem: Problem) -> Record:
     """Starts from the best finalist, and adds each other one that raises the held-out score."""
     ranking = [trial for trial in study.ranking() if study.fits(trial)]
     rerun = [t for t in ranking if is_rerun(t, problem) and study.weights(t).exists()]
-    out_of_fold = bool(rerun) and (ranking[0].score or 0) - (rerun[0].score or 0) <= CLEAR_LEAD
+    # A trial with a clear lead is not dropped for want of time to rerun it.
+    out_of_fold = bool(rerun) and (ranking[0].score or 0) - (rerun[0].score or 0) <= LUCK
     panel = Panel(study, settings, problem, out_of_fold)
     candidates = rerun if out_of_fold else finalists(study, ranking)
     merits = {trial.id: panel.merit([trial]) for trial in candidates}

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from oncotune.platform.members import member_of, rerun_folder
+from oncotune.platform.members import member_of, rerun_folder, rerun_steps
 from oncotune.platform.study import Study
 from oncotune.platform.trial import State, Trial, kinds_of
 from oncotune.trainables.rerun import Rerun
@@ -31,7 +31,7 @@ def finalists(study: Study, trials: Sequence[Trial]) -> list[Trial]:
 
 def rerun_seconds(trial: Trial, folds: int) -> float:
     """One fold. Its stages are cached, but for the views of images that only validated before."""
-    steps = trial.steps[: trial.best_step["step"]]
+    steps = trial.steps[: rerun_steps(trial)]
     new_views = sum(step["views_seconds"] for step in steps) / folds**2
     return SAFETY * (sum(step["training_seconds"] for step in steps) + new_views)
 
@@ -44,9 +44,9 @@ def makespan(seconds: Sequence[float], workers: int) -> float:
 
 
 def rerun_of(study: Study, trial: Trial, fold: int) -> Rerun:
-    member = member_of(trial)
+    member = member_of(trial, [fold])
     folder = rerun_folder(study.folder, member, fold)
-    return Rerun(trial.config, trial.seed, folder, member["step"], fold, member["flip"])
+    return Rerun(trial.config, trial.seed, folder, member["rerun_steps"], fold, member["flip"])
 
 
 @dataclass

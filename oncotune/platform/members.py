@@ -6,6 +6,15 @@ from pathlib import Path
 from oncotune.platform.journal import Record
 from oncotune.platform.trial import Trial
 
+# Scores this near each other cannot be told apart on a validation split.
+LUCK = 0.02
+
+
+def rerun_steps(trial: Trial) -> int:
+    """A peak that the last step nearly matches was luck, and stopping at it skips the annealing."""
+    best, last = trial.best_step, trial.steps[-1]
+    return last["step"] if best["score"] - last["score"] <= LUCK else best["step"]
+
 
 def member_of(trial: Trial, reruns: Sequence[int] = ()) -> Record:
     step = trial.best_step
@@ -15,8 +24,10 @@ def member_of(trial: Trial, reruns: Sequence[int] = ()) -> Record:
         "config": trial.config,
         "seed": trial.seed,
         "step": step["step"],
-        "flip": step["decision"].get("flip", False),
+        # Mirroring helps masks a little, which is worth its cost beside that of reruns.
+        "flip": step["decision"].get("flip", False) or bool(reruns and "flip" in step["decision"]),
         "reruns": list(reruns),
+        "rerun_steps": rerun_steps(trial),
     }
 
 
@@ -36,9 +47,10 @@ def cost_of(parts: Sequence[tuple[Record, int]], kind: str) -> float:
     shared: dict[str, float] = {}
     own = 0.0
     for step, reruns in parts:
-        common = step["shared"].get(kind, {})
-        shared |= common
-        own += (1 + reruns) * (step.get(kind, 0) - sum(common.values()))
+        common = step["shared"][kind]
+        mirrored = kind == "latency" and reruns and step["decision"].get("flip") is False
+        shared |= {name: cost * (2 if mirrored else 1) for name, cost in common.items()}
+        own += (1 + reruns) * (step[kind] - sum(common.values())) * (2 if mirrored else 1)
     return own + sum(shared.values())
 
 

@@ -39,6 +39,7 @@ class Ingredient(Section):
     config: dict[str, Any]
     seed: int = Field(ge=0)
     step: int = Field(ge=1)
+    rerun_steps: int = Field(ge=1)
     flip: bool = False
     reruns: list[Annotated[int, Field(ge=1, le=RERUNS)]] = Field(default_factory=list)
 
@@ -131,7 +132,9 @@ def train(
                     trial = train_member(recorder, problem, member, space.default)
                     progress(next(done), total)
                     for fold in own:
-                        report = rerun(problem, rerun_of(study, trial, fold))
+                        report = rerun(
+                            problem, replace(rerun_of(study, trial, fold), steps=member.rerun_steps)
+                        )
                         recorder.record("rerun", trial=trial.id, fold=fold, error=None, **report)
                         progress(next(done), total)
             except DivergedError:
@@ -141,6 +144,8 @@ def train(
                 t for t, member in zip(study.trials, plan.members, strict=True) if member.reruns
             ]
             model = describe(Panel(study, settings, problem, out_of_fold), study.trials, kept)
+            for made, member in zip(model["members"], plan.members, strict=True):
+                made["rerun_steps"] = member.rerun_steps
             recorder.record("chosen", **model)
             if not all_data:
                 score_model(model, recorder, settings, ready.dataset, machine.cores)

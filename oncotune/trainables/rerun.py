@@ -1,4 +1,4 @@
-"""Trains a finalist again with another fold held out, for as many steps as it was best at."""
+"""Trains a finalist again with another fold held out."""
 
 import shutil
 import time
