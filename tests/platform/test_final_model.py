@@ -13,6 +13,7 @@ from scipy.stats import binomtest
 
 import oncotune
 from oncotune.platform.finals import Finals
+from oncotune.platform.members import rerun_steps
 from oncotune.platform.predictions import Predictions
 from oncotune.platform.trial import State, Trial
 from oncotune.searchers.space import Choice, Space
@@ -226,6 +227,12 @@ def test_reruns_are_planned_only_as_far_as_the_time_goes(search):
     finals.plan(seconds_left=500)
     assert [own.id for own in finals.planned] == [0, 2]
     assert not finals.is_due(seconds_left=110) and finals.is_due(seconds_left=95)
+
+
+@pytest.mark.parametrize(("curve", "steps"), [([0.6, 0.9, 0.7], 2), ([0.6, 0.9, 0.89], 3)])
+def test_a_rerun_stops_early_only_at_a_clear_peak(curve, steps):
+    records = [{"step": n, "score": s, "metrics": {"log_loss": 0}} for n, s in enumerate(curve, 1)]
+    assert rerun_steps(Trial(0, "eyes", {}, True, State.COMPLETED, records)) == steps
 
 
 @pytest.mark.parametrize("ending", ["yaml", "json"])
