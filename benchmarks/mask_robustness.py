@@ -1,6 +1,6 @@
 """A segmenter's validation scores when the images are altered as another scanner might.
 
-Only each member's first model is used, since its reruns trained on those images.
+The leading trial is scored alone, since the final model's reruns trained on those images.
 
 python -m benchmarks.mask_robustness STUDY DATA
 """
@@ -18,6 +18,7 @@ from oncotune.data.dataset import to_dataset
 from oncotune.data.sample import Split
 from oncotune.data.settings import Data
 from oncotune.platform.stored_model import stored_ensemble
+from oncotune.platform.study import alone
 from oncotune.trainables.scoring.decision import Decision
 from oncotune.trainables.scoring.masks import mask_metrics, measure, stack
 
@@ -50,13 +51,11 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     given = parser.parse_args()
     study = oncotune.load_study(given.study)
-    best, header = study.best(), study.header
+    model, header = alone(study.ranking()[0]), study.header
     inventory = take_inventory(Data(path=given.data.absolute()), "segment")
     audit = run_audit(inventory, seed=header["settings"]["seed"], side=header["data"]["side"])
-    dataset, decision = to_dataset(audit), Decision(**best["decision"])
-    ensemble = stored_ensemble(
-        study, {"members": [own | {"reruns": []} for own in best["members"]]}
-    )
+    dataset, decision = to_dataset(audit), Decision(**model["decision"])
+    ensemble = stored_ensemble(study, model)
     table = {}
     for name, (view, tone) in ALTERATIONS.items():
         pixels = np.uint8(tone(dataset.pixels[Split.VALIDATION] / 255).clip(0, 1) * 255 + 0.5)

@@ -23,4 +23,4 @@ systems = [
 ]
 study = oncotune.search(sys.argv[1], "studies/own", system=systems, time="3m")
 for row in oncotune.compare(study.folder)["rows"]:
-    print(row["system"], row["test"]["auc"], row["config"])
+    print(row["name"], row["test"]["auc"], row["config"])

@@ -68,7 +68,8 @@ def paired_difference(own: Predictions, reference: Predictions) -> dict[str, Any
         return {name: None if a is None or b is None else a - b for name, a, b in pairs}
 
     groups = min(own.arrays["group"], reference.arrays["group"], key=lambda g: len(np.unique(g)))
-    return {"metrics": differences(slice(None)), "intervals": intervals(differences, groups, 0)}
+    ends = intervals(differences, groups, 0) if own.can_resample and reference.can_resample else {}
+    return {"metrics": differences(slice(None)), "intervals": ends}
 
 
 def row_of(entry: Entry, reference: Entry) -> dict[str, Any]:

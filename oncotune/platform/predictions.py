@@ -41,11 +41,24 @@ class Predictions:
         """In an order that does not depend on the images' names."""
         return self.only(self.arrays["case"].argsort(kind="stable"))
 
-    def intervals(self, seed: int) -> dict[str, list[float]]:
+    @property
+    def fewest_groups(self) -> int:
+        """Of any class, or of the images with a lesion and those without."""
         own = self.arrays
         kinds = own["label"] if "label" in own else own["lesions"] > 0
-        fewest = min(len(np.unique(own["group"][kinds == kind])) for kind in np.unique(kinds))
-        return unstuck(intervals(self.metrics, own["group"], seed), fewest)
+        return min(len(np.unique(own["group"][kinds == kind])) for kind in np.unique(kinds))
+
+    @property
+    def can_resample(self) -> bool:
+        """One group of a class is the same in every resample, which would feign certainty."""
+        own = self.arrays
+        if "label" in own:
+            return self.fewest_groups > 1
+        return len(np.unique(own["group"][own["lesions"] > 0])) > 1
+
+    def intervals(self, seed: int) -> dict[str, list[float]]:
+        ends = intervals(self.metrics, self.arrays["group"], seed) if self.can_resample else {}
+        return unstuck(ends, self.fewest_groups)
 
     def report(self, names: Sequence[str], seed: int) -> Record:
         own = self.arrays
