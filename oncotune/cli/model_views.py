@@ -111,9 +111,7 @@ def best(winner: Result) -> Group:
         note = "This model was trained on all the data, so it has no test score."
     elif not winner["test"]:
         note = "The final model is chosen, and the test split scored, when the search ends."
-    elif not winner["intervals"]:
-        note += "\nThey have no intervals, since a class has only one group in the test split."
-    if winner["times_tested"] > 1:
+    elif winner["times_tested"] > 1:
         note += f"\nThis study was extended, and tested {winner['times_tested']} times."
     parts = spaced(
         title,

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file, save_file
 from oncotune.files import flush
 from oncotune.platform.journal import Record, damaged
 from oncotune.trainables.scoring import Metrics, classes, masks
-from oncotune.trainables.scoring.intervals import intervals, unstuck
+from oncotune.trainables.scoring.intervals import intervals, unstuck, whole_ranges
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,9 @@ class Predictions:
         return len(np.unique(own["group"][own["lesions"] > 0])) > 1
 
     def intervals(self, seed: int) -> dict[str, list[float]]:
-        ends = intervals(self.metrics, self.arrays["group"], seed) if self.can_resample else {}
-        return unstuck(ends, self.fewest_groups)
+        if not self.can_resample:
+            return whole_ranges(self.metrics())
+        return unstuck(intervals(self.metrics, self.arrays["group"], seed), self.fewest_groups)
 
     def report(self, names: Sequence[str], seed: int) -> Record:
         own = self.arrays

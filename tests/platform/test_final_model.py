@@ -157,11 +157,11 @@ def test_a_perfect_score_is_not_called_certain():
     assert ends["positive_sensitivity"] == pytest.approx([binomtest(10, 10).proportion_ci().low, 1])
 
 
-def test_one_patient_to_a_class_gives_no_interval():
+def test_one_patient_to_a_class_leaves_any_score_possible():
     labels, answers = np.repeat([0, 1], 3), np.array([0, 0, 1, 1, 1, 0])
     arrays = {"label": labels, "predicted": answers, "probabilities": np.eye(2)[answers]}
-    assert Predictions(arrays | {"group": labels}).intervals(seed=0) == {}
-    assert Predictions(arrays | {"group": np.arange(6)}).intervals(seed=0)
+    assert Predictions(arrays | {"group": labels}).intervals(seed=0)["accuracy"] == [0, 1]
+    assert Predictions(arrays | {"group": np.arange(6)}).intervals(seed=0)["accuracy"][0] > 0
 
 
 def test_each_test_image_keeps_its_prediction_and_an_extension_is_recorded(search):

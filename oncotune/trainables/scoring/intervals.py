@@ -8,6 +8,16 @@ import numpy as np
 from oncotune.trainables.scoring import Metrics
 
 RESAMPLES = 500
+# Of the scores that do not run from 0 to 1.
+RANGES: dict[str, list[float] | None] = {
+    "kappa": [-1, 1],
+    "net_dice": [-0.25, 1],
+    "brier": [0, 2],
+    "hinge": [0, 2],
+    "squared_hinge": [0, 4],
+    "hd95": None,
+    "log_loss": None,
+}
 
 
 def intervals(
@@ -32,3 +42,9 @@ def unstuck(ends: dict[str, list[float]], groups: int) -> dict[str, list[float]]
     room = 1 - 0.025 ** (1 / groups)
     widened: dict[tuple[float, float], list[float]] = {(0, 0): [0.0, room], (1, 1): [1 - room, 1.0]}
     return {name: widened.get((low, high), [low, high]) for name, (low, high) in ends.items()}
+
+
+def whole_ranges(metrics: Metrics) -> dict[str, list[float]]:
+    """The intervals of scores about which the images are too few to say anything."""
+    known = (name for name, value in metrics.items() if value is not None)
+    return {name: [*ends] for name in known if (ends := RANGES.get(name, [0, 1]))}
