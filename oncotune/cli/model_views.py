@@ -17,6 +17,7 @@ from oncotune.cli.views import (
     short,
     trial_table,
 )
+from oncotune.platform.study import BASELINES
 
 MOST_NAMED = 10
 
@@ -39,8 +40,7 @@ def score_table(columns: dict[str, Result], intervals: Result) -> Table:
 
 
 def baseline(result: Result) -> dict[str, Result]:
-    names = {"majority": "majority class", "empty_mask": "empty mask"}
-    return {heading: result[key] for key, heading in names.items() if key in result}
+    return {heading: result[key] for key, heading in BASELINES.items() if key in result}
 
 
 def class_tables(result: Result) -> list[Table]:

@@ -37,13 +37,18 @@ class Prediction:
     error: str | None = None
 
 
+def full_path(path: Location) -> Path:
+    """Without `..`, and with links left as they were given."""
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
+
+
 def list_sources(sources: Iterable[Source]) -> list[Path | np.ndarray]:
     """A folder stands for the scans under it, without their masks."""
     found: list[Path | np.ndarray] = []
     for source in sources:
         if isinstance(source, np.ndarray):
             found.append(source)
-        elif not (path := Path(os.path.abspath(Path(source).expanduser()))).is_dir():  # noqa: PTH100
+        elif not (path := full_path(source)).is_dir():
             found.append(path)
         elif scans := Tree(path).scans:
             found += scans

@@ -151,8 +151,9 @@ def export(
     refuse_full_folder(folder)
     members = stored_members(opened, model, systems)
     about = describe(opened, model, members)
+    cores = detect_hardware().cores
     for member in members:
-        member.system.warm_up(detect_hardware().cores)
+        member.system.warm_up(cores)
     with explained(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent)

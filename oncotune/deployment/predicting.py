@@ -12,7 +12,7 @@ from PIL import Image
 
 from oncotune.data.outputs import explained, refuse_foreign, refuse_full_folder, write_own
 from oncotune.data.table import as_text
-from oncotune.deployment.bundle import Bundle, Prediction, list_sources, load_bundle
+from oncotune.deployment.bundle import Bundle, Prediction, full_path, list_sources, load_bundle
 from oncotune.errors import UserError
 from oncotune.platform.study import Location
 
@@ -21,7 +21,7 @@ TABLE = "predictions.csv"
 
 def names_within(paths: Sequence[Location], files: Sequence[Path]) -> list[Path]:
     """From the one folder that holds all that was given."""
-    given = [Path(os.path.abspath(Path(path).expanduser())) for path in paths]  # noqa: PTH100
+    given = map(full_path, paths)
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
     return [file.relative_to(root) for file in files]
 

@@ -13,7 +13,7 @@ from oncotune.errors import UserError
 from oncotune.platform.journal import Record
 from oncotune.platform.predictions import Predictions
 from oncotune.platform.result_tables import write_tables
-from oncotune.platform.study import Location, Study, alone, load_study
+from oncotune.platform.study import BASELINES, Location, Study, alone, load_study
 from oncotune.trainables.scoring import Metrics
 from oncotune.trainables.scoring.intervals import intervals
 
@@ -21,7 +21,6 @@ SHOWN = {
     "classify": ("auc", "accuracy", "sensitivity", "specificity", "precision", "f1", "kappa"),
     "segment": ("dice", "iou", "false_findings", "missed", "hd95", "pixel_accuracy"),
 }
-BASELINES = {"majority": "majority class", "empty_mask": "empty mask"}
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from oncotune.platform.members import member_of, rerun_folder, rerun_steps
+from oncotune.platform.recorder import LEADERS
 from oncotune.platform.study import Study
 from oncotune.platform.trial import State, Trial, kinds_of
 from oncotune.trainables.rerun import Rerun
@@ -26,7 +27,7 @@ def finalists(study: Study, trials: Sequence[Trial]) -> list[Trial]:
     leader = trials[0]
     default = [t for t in trials if t.is_default and t.system == leader.system]
     rivals = [t for t in kinds_of(trials) if (leader.score or 0) - (t.score or 0) <= WITHIN_REACH]
-    return list({t.id: t for t in [*default, *rivals, *trials[:3]]}.values())[:FINALISTS]
+    return list({t.id: t for t in [*default, *rivals, *trials[:LEADERS]]}.values())[:FINALISTS]
 
 
 def rerun_seconds(trial: Trial, folds: int) -> float:

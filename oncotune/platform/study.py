@@ -14,7 +14,8 @@ from oncotune.platform.trial import State, Trial, champions_of, merit
 
 Location = str | PathLike[str]
 AUDIT, SPLIT = "audit.json", "split.json"
-TEST_EXTRAS = "empty_mask", "majority", "per_class", "confusion"
+BASELINES = {"majority": "majority class", "empty_mask": "empty mask"}
+TEST_EXTRAS = *BASELINES, "per_class", "confusion"
 
 
 def model_name(model: Record) -> str:

@@ -1,6 +1,6 @@
 """One configuration trained, as the journal tells it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -88,15 +88,16 @@ class Trial:
         }
 
 
-def champions_of(ranking: Iterable[Trial]) -> list[Trial]:
-    """The first trial of each system."""
-    first: dict[str, Trial] = {}
+def first_of_each(ranking: Iterable[Trial], key: Callable[[Trial], Hashable]) -> list[Trial]:
+    first: dict[Hashable, Trial] = {}
     for trial in ranking:
-        first.setdefault(trial.system, trial)
+        first.setdefault(key(trial), trial)
     return list(first.values())
 
 
-def kinds_of(ranking: Sequence[Trial]) -> list[Trial]:
-    """The first trial of each regime of each system, in their order."""
-    first = {(trial.system, trial.regime): trial.id for trial in reversed(ranking)}
-    return [trial for trial in ranking if first[trial.system, trial.regime] == trial.id]
+def champions_of(ranking: Iterable[Trial]) -> list[Trial]:
+    return first_of_each(ranking, lambda trial: trial.system)
+
+
+def kinds_of(ranking: Iterable[Trial]) -> list[Trial]:
+    return first_of_each(ranking, lambda trial: (trial.system, trial.regime))
