@@ -29,8 +29,9 @@ class SharedStage:
 Chain = tuple[Stage, ...]
 
 
-def chunked(rows: np.ndarray) -> list[np.ndarray]:
-    return [rows[start : start + CHUNK] for start in range(0, len(rows), CHUNK)]
+def chunked(rows: np.ndarray, size: int | None = None) -> list[np.ndarray]:
+    size = size or CHUNK
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def digest(array: np.ndarray) -> str:

@@ -3,8 +3,9 @@
 import math
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -14,55 +15,87 @@ from torch import Tensor, nn
 
 from oncotune.searchers.space import Config
 from oncotune.trainables.learners.optimizers import make_optimizer
+from oncotune.trainables.learners.replay import Replayer, backpropagate
 from oncotune.trainables.networks.compute import device, seeded, trains_faster_in_bfloat16
 from oncotune.trainables.runner import OPTIMIZER
-from oncotune.trainables.stages import Inputs
+from oncotune.trainables.stages import Inputs, chunked
 from oncotune.trainables.system import Learner
 
 NETWORK, EPOCH = "network.safetensors", "epochs trained"
 WARM_UP_SHARE = 0.1
 
-Objective = Callable[[np.ndarray], Tensor]
-"""The mean loss of the images with these numbers."""
+# A GPU gets many batches in one transfer, and augments or scores them together.
+PIXELS_AT_ONCE, SCORED_AT_ONCE = 32e6, 64
+
+Examples = Callable[[np.ndarray], tuple[Tensor, Tensor]]
+"""The network's input, augmented, and the targets of the images with these numbers."""
+
+
+def made_ahead(
+    examples: Examples, batches: list[np.ndarray], side: int
+) -> Iterator[tuple[Tensor, Tensor]]:
+    ahead = int(PIXELS_AT_ONCE / side**2 / len(batches[0])) if device().type == "cuda" else 1
+    for block in batched(batches, max(ahead, 1)):
+        sizes, (rows, targets) = list(map(len, block)), examples(np.concatenate(block))
+        yield from zip(rows.split(sizes), targets.split(sizes), strict=True)
+
+
+def scoring_batches(rows: np.ndarray) -> list[np.ndarray]:
+    return chunked(rows, SCORED_AT_ONCE if device().type == "cuda" else None)
 
 
 class GradientLearner(Learner):
+    replayable = True
+    """Whether batches of one shape run the same operations, while `variant` stays the same."""
+
     def __init__(self, network: nn.Module, config: Config, seed: int) -> None:
         self.config, self.seed = config, seed
         self.steps, self.epoch = config["epochs"], 0
         self.network = network.to(device()).requires_grad_()
         self.optimizer = make_optimizer(network, config)
         self.bfloat16 = trains_faster_in_bfloat16(network)
+        self.replayer = Replayer(network) if self.replayable and device().type == "cuda" else None
 
     @abstractmethod
-    def objective(self, inputs: Inputs, labels: np.ndarray) -> Objective:
+    def examples(self, inputs: Inputs, labels: np.ndarray) -> Examples:
         """For this epoch."""
+
+    @abstractmethod
+    def batch_loss(self, batch: Tensor, targets: Tensor) -> Tensor:
+        """The mean over its images."""
+
+    @property
+    def variant(self) -> Hashable:
+        return None
 
     def precision(self) -> AbstractContextManager:
         return torch.autocast(device().type, torch.bfloat16) if self.bfloat16 else nullcontext()
 
     def step(self, inputs: Inputs, labels: np.ndarray) -> float:
-        loss_of, total = self.objective(inputs, labels), torch.zeros((), device=device())
+        examples, total = self.examples(inputs, labels), torch.zeros((), device=device())
         # Each epoch has its own seed, so a resumed trial goes on exactly as it would have.
         rng = np.random.default_rng([self.seed, self.epoch])
         order = self.order(labels, rng)
         # Near-equal batches use every image, and leave none alone with batch normalisation.
         count = max(1, min(round(len(order) / self.config["batch_size"]), len(order) // 2))
+        batches = made_ahead(examples, np.array_split(order, count), inputs.images.pixels.shape[1])
         self.network.train()
         with seeded(int(rng.integers(2**31))):
-            for number, batch in enumerate(np.array_split(order, count)):
+            for number, (batch, targets) in enumerate(batches):
                 self._set_rate((self.epoch + (number + 0.5) / count) / self.steps)
-                loss = loss_of(batch)
-                self.optimizer.zero_grad()
-                loss.backward()
+                total += self._backpropagate(batch, targets) * len(batch)
                 self.optimizer.step()
-                total += loss.detach() * len(batch)
         self.epoch += 1
         return float(total) / len(order)
 
     def order(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The numbers of an epoch's images."""
         return rng.permutation(len(labels))
+
+    def _backpropagate(self, batch: Tensor, targets: Tensor) -> Tensor:
+        if self.replayer:
+            return self.replayer(self.batch_loss, batch, targets, self.variant)
+        return backpropagate(self.network, self.batch_loss, batch, targets)
 
     def _set_rate(self, progress: float) -> None:
         shape = min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from oncotune.searchers.space import Config
 from oncotune.trainables.imaging.batches import Rows, to_images
 from oncotune.trainables.learners.classes import ClassLearner
-from oncotune.trainables.learners.gradient import Objective
+from oncotune.trainables.learners.gradient import Examples
 from oncotune.trainables.networks.compute import compact
 from oncotune.trainables.networks.frozen import Frozen
 from oncotune.trainables.networks.trunk import pristine_trunk
@@ -69,6 +69,6 @@ class TrunkLearner(ClassLearner):
         self.network.takes_maps = self.epoch <= self.frozen_epochs
         return inputs["plain" if self.network.takes_maps else "pixels"]
 
-    def objective(self, inputs: Inputs, labels: np.ndarray) -> Objective:
+    def examples(self, inputs: Inputs, labels: np.ndarray) -> Examples:
         self.network.takes_maps = self.epoch < self.frozen_epochs
-        return super().objective(inputs, labels)
+        return super().examples(inputs, labels)

@@ -69,11 +69,11 @@ class BalancedLearner(TrunkLearner):
     def augment(self, images: Tensor) -> Tensor:
         return distortion(self.config)(images) if self.config["augment"] else images
 
-    def logits(self, rows: np.ndarray) -> Tensor:
+    def logits(self, batch: Tensor) -> Tensor:
         for layer in self.frozen:
             layer.training = False  # Keeps its batch statistics, and leaves its children alone.
-        return super().logits(rows)
+        return super().logits(batch)
 
-    def loss(self, logits: Tensor, targets: Tensor, balance: Tensor) -> Tensor:
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         one_hot = functional.one_hot(targets, logits.shape[1]).float()
         return LOSSES[self.config["loss"]](logits.log_softmax(1), one_hot).mean()

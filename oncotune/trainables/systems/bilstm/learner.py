@@ -61,9 +61,13 @@ class HybridLearner(TrunkLearner):
     def augment(self, images: Tensor) -> Tensor:
         return AUGMENTATION(images) if self.config["augment"] else images
 
-    def loss(self, logits: Tensor, targets: Tensor, balance: Tensor) -> Tensor:
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         penalty = L2 * self.head.dense.weight.square().sum() if self.head.reader else 0
-        return super().loss(logits, targets, balance) + penalty
+        return super().loss(logits, targets) + penalty
+
+    @property
+    def variant(self) -> float:
+        return self.head.dropout.rate
 
     def adapt(self, validation_loss: Callable[[], float]) -> None:
         if self.config["adaptive_dropout"]:

@@ -1,7 +1,5 @@
 """Trains networks that mark pixels: on augmented images, or on cached views of them."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -11,15 +9,12 @@ from oncotune.searchers.space import Config
 from oncotune.trainables.imaging.augmentation import augment_pair
 from oncotune.trainables.imaging.batches import to_images, to_masks, to_tensor
 from oncotune.trainables.imaging.views import PairedView
-from oncotune.trainables.learners.gradient import GradientLearner, Objective
+from oncotune.trainables.learners.gradient import Examples, GradientLearner, scoring_batches
 from oncotune.trainables.networks.compute import device
-from oncotune.trainables.stages import Inputs, chunked
+from oncotune.trainables.stages import Inputs
 from oncotune.trainables.systems.segmenters.losses import mask_loss
 
 PRESENCE_WEIGHT = 0.3
-
-Pairs = Callable[[np.ndarray], tuple[Tensor, Tensor]]
-"""The network's input, and the masks, of the images with these numbers."""
 
 
 class MaskLearner(GradientLearner):
@@ -32,7 +27,7 @@ class MaskLearner(GradientLearner):
     def to_input(self, rows: np.ndarray) -> Tensor:
         return to_images(rows, self.size)
 
-    def pairs(self, inputs: Inputs, labels: np.ndarray) -> Pairs:
+    def examples(self, inputs: Inputs, labels: np.ndarray) -> Examples:
         pixels, preset = inputs["pixels"], self.config["augmentation"]
         return lambda batch: augment_pair(
             preset, self.to_input(pixels[batch]), to_masks(labels[batch], self.size)
@@ -44,21 +39,15 @@ class MaskLearner(GradientLearner):
         sized = [functional.interpolate(m.float(), self.size, mode="bilinear") for m in maps]
         return sized, None if presence is None else presence.float()
 
-    def objective(self, inputs: Inputs, labels: np.ndarray) -> Objective:
-        pairs = self.pairs(inputs, labels)
-
-        def loss_of(numbers: np.ndarray) -> Tensor:
-            batch, masks = pairs(numbers)
-            maps, presence = self.guess(batch)
-            classes = torch.arange(1, maps[0].shape[1] + 1, device=device()).view(1, -1, 1, 1)
-            targets = (masks == classes).float()
-            loss = torch.stack([mask_loss(self.config["loss"], m, targets) for m in maps]).mean()
-            if presence is None:
-                return loss
-            doubt = functional.binary_cross_entropy_with_logits(presence, targets.amax((2, 3)))
-            return loss + PRESENCE_WEIGHT * doubt
-
-        return loss_of
+    def batch_loss(self, batch: Tensor, targets: Tensor) -> Tensor:
+        maps, presence = self.guess(batch)
+        classes = torch.arange(1, maps[0].shape[1] + 1, device=device()).view(1, -1, 1, 1)
+        masks = (targets == classes).float()
+        loss = torch.stack([mask_loss(self.config["loss"], m, masks) for m in maps]).mean()
+        if presence is None:
+            return loss
+        doubt = functional.binary_cross_entropy_with_logits(presence, masks.amax((2, 3)))
+        return loss + PRESENCE_WEIGHT * doubt
 
     def chances(self, rows: np.ndarray) -> Tensor:
         self.network.eval()
@@ -70,7 +59,7 @@ class MaskLearner(GradientLearner):
 
     @torch.inference_mode()
     def predict(self, inputs: Inputs) -> np.ndarray:
-        chances = [self.chances(rows) for rows in chunked(inputs["plain"])]
+        chances = [self.chances(rows) for rows in scoring_batches(inputs["plain"])]
         return torch.cat(chances).cpu().contiguous().numpy()
 
 
@@ -78,7 +67,7 @@ class CachedMaskLearner(MaskLearner):
     def to_input(self, rows: np.ndarray) -> Tensor:
         return to_tensor(rows)
 
-    def pairs(self, inputs: Inputs, labels: np.ndarray) -> Pairs:
+    def examples(self, inputs: Inputs, labels: np.ndarray) -> Examples:
         number = self.epoch % self.config["views"]
         view, rows = (
             PairedView(self.config["augmentation"], number, self.size),
