@@ -2,7 +2,7 @@
 
 python -m benchmarks.final_model split-0.csv split-1.csv
 
-It shares its searches with the `10m` arm of `search_speed`.
+It shares its searches with the `10m` arm of `search_speed`. The first one is also exported.
 """
 
 import argparse
@@ -20,12 +20,19 @@ from safetensors.numpy import load_file
 import oncotune
 from benchmarks.calibration import machine_speed
 from benchmarks.search_speed import SEARCHES, run_oncotune, saved_or_run, source_version
-from oncotune.data.images import decode, plain, stack
+from oncotune.data.images import decode, plain, stack, to_square
 from oncotune.deployment.bundle import Bundle
 from oncotune.deployment.runtimes import by_torch
+from oncotune.platform.stored_model import stored_ensemble
+from oncotune.platform.study import Study, alone
 from oncotune.trainables import stages
+from oncotune.trainables.scoring.classes import classification_metrics
 
 TORCH_BATCH = 32
+
+
+def study_of(search: dict) -> Study:
+    return oncotune.load_study(Path(search["best"]["weights"]).parents[2])
 
 
 def timed(work: partial) -> float:
@@ -46,10 +53,28 @@ def eager_seconds(bundle: Bundle, files: list[Path]) -> float:
         return timed(partial(predict, files))
 
 
-def measure(search: dict, manifest: Path, scratch: Path) -> dict:
-    study = oncotune.load_study(Path(search["best"]["weights"]).parents[2])
+def measure_scores(search: dict, manifest: Path, scratch: Path) -> dict:
+    study, rows = study_of(search), pd.read_csv(manifest).query("split == 'test'")
+    data, leader = study.header["data"], study.ranking()[0]
+    squares = [
+        to_square(plain(decode(manifest.parent / f).image), data["side"]) for f in rows.image
+    ]
+    raw = stored_ensemble(study, alone(leader)).predict(stack(squares, data["channels"]))
+    return {
+        "trials": len(study.trials),
+        "models": sum(1 + len(own["reruns"]) for own in study.model()["members"]),
+        "best validation": leader.score,
+        "out of fold": search["best"]["held_out"]["auc"],
+        "test": search["best"]["test"]["auc"],
+        "single trial": classification_metrics(
+            rows.label.map(data["classes"].index).to_numpy(), raw
+        )["auc"],
+    }
+
+
+def measure_bundle(search: dict, manifest: Path, scratch: Path) -> dict:
+    study = study_of(search)
     export = timed(partial(oncotune.export, study.folder, scratch / "final"))
-    oncotune.export(study.folder, scratch / "single", trial=study.ranking()[0].id)
     rows = pd.read_csv(manifest)
     files = sorted(manifest.parent / name for name in rows[rows.split == "test"].image)
     command = [sys.executable, "-m", "oncotune", "predict", scratch / "final", files[0]]
@@ -60,12 +85,6 @@ def measure(search: dict, manifest: Path, scratch: Path) -> dict:
     folder = timed(partial(lambda: found.extend(bundle.predict(files))))
     stored = load_file(study.predictions(study.model()))["probabilities"]
     return {
-        "out of fold": search["best"]["held_out"]["auc"],
-        "test": search["best"]["test"]["auc"],
-        "single trial": oncotune.evaluate(scratch / "single", manifest, split="test")["metrics"][
-            "auc"
-        ],
-        "models": sum(own["models"] for own in bundle.about["members"]),
         "gap": np.abs(stored - [list(own.probabilities.values()) for own in found]).max(),
         "export s": export,
         "one image s": cold,
@@ -81,6 +100,9 @@ if __name__ == "__main__":
     for manifest in given.manifests:
         search = partial(run_oncotune, SEARCHES["10m"])
         run = saved_or_run(f"10m-{source_version()}", search, manifest, speed)
-        name = f"bundle-{source_version()}"
-        table[manifest.stem] = saved_or_run(name, partial(measure, run), manifest, speed)
+        parts = {"scores": measure_scores} | ({} if table else {"bundle": measure_bundle})
+        table[manifest.stem] = {}
+        for name, measure in parts.items():
+            saved = f"{name}-{source_version()}"
+            table[manifest.stem] |= saved_or_run(saved, partial(measure, run), manifest, speed)
     print(pd.DataFrame(table).to_string(float_format="{:.4g}".format))

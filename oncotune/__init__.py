@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from oncotune.errors import SearchError, UserError
 
 if TYPE_CHECKING:
+    from oncotune.dashboard.reporting import report
+    from oncotune.dashboard.server import serve_dashboard
     from oncotune.deployment.bundle import load_bundle
     from oncotune.deployment.evaluating import evaluate
     from oncotune.deployment.exporting import export
@@ -31,6 +33,8 @@ _HOMES = {
     "load_bundle": "deployment.bundle",
     "predict": "deployment.predicting",
     "evaluate": "deployment.evaluating",
+    "report": "dashboard.reporting",
+    "serve_dashboard": "dashboard.server",
 }
 
 __all__ = [
@@ -47,7 +51,9 @@ __all__ = [
     "load_study",
     "own_system",
     "predict",
+    "report",
     "search",
+    "serve_dashboard",
     "status",
     "systems",
     "train",

@@ -1,4 +1,4 @@
-"""The errors that users see without a traceback, and wording that they share."""
+"""The errors that users see without a traceback, and wording that messages and pages share."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -24,3 +24,16 @@ def some(items: Iterable[object], most: int = 5, separator: str = ", ") -> str:
     names = [str(item) for item in items]
     rest = [f"and {len(names) - most} more"] if len(names) > most else []
     return separator.join(names[:most] + rest)
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(max(round(seconds), 0), 60)
+    return (
+        f"{minutes}:{seconds:02}"
+        if minutes < 60
+        else f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    )
+
+
+def short(value: object) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)

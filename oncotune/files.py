@@ -1,7 +1,8 @@
 """Reading text as people save it, writing files that a crash cannot tear, and caches."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from oncotune.errors import UserError
@@ -33,12 +34,22 @@ def flush(path: Path) -> None:
         os.close(descriptor)
 
 
-def write_durably(path: Path, text: str) -> None:
+@contextmanager
+def durably(path: Path) -> Iterator[Path]:
+    """Yields a draft, which takes the place of `path` once it is whole and on disk."""
+    if not path.parent.exists():
+        path.parent.mkdir()
+        flush(path.parent.parent)
     draft = path.with_name(path.name + UNFINISHED)
-    draft.write_text(text, encoding="utf-8")
+    yield draft
     flush(draft)
     draft.replace(path)
     flush(path.parent)
+
+
+def write_durably(path: Path, text: str) -> None:
+    with durably(path) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 def cache_folder(name: str) -> Path:

@@ -72,6 +72,37 @@ class Toy(System):
         return 32
 
 
+class ShadowLearner(Learner):
+    """Marks what is dark, the more exactly the higher its skill."""
+
+    steps = 1
+
+    def __init__(self, config):
+        self.level = 100 - 40 * config["skill"]
+
+    def step(self, inputs, labels):
+        return 1.0
+
+    def predict(self, inputs):
+        from scipy import ndimage, special
+
+        grey = ndimage.uniform_filter(inputs["pixels"].astype(np.float32), (0, 3, 3, 0))
+        return special.expit((self.level - grey) / 5).transpose(0, 3, 1, 2)
+
+    def save(self, folder):
+        (folder / "nothing.safetensors").touch()
+
+    def load(self, folder):
+        pass
+
+
+class ToyMasks(Toy):
+    task = "segment"
+
+    def learner(self, config, task, seed):
+        return ShadowLearner(config)
+
+
 def write_toy_data(folder):
     """50 images of dim or bright noise, of which 10 will validate and 10 test."""
     folder.mkdir(parents=True)

@@ -27,7 +27,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-StudyFolder = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder.")]
+StudyFolder = Annotated[str, typer.Argument(metavar="STUDY", help="A folder, or in a bucket.")]
+Studies = Annotated[list[str], typer.Argument(metavar="STUDY...", help="Folders, or in buckets.")]
 BundleFolder = Annotated[Path, typer.Argument(metavar="BUNDLE", help="What `export` wrote.")]
 Dataset = Annotated[Path, typer.Argument(help="A folder, a table, an .npz or a study file (YAML).")]
 Out = Annotated[Path, typer.Option(help="The study's folder. Name it again to resume or extend.")]
@@ -228,7 +229,7 @@ def evaluate(
 
 @app.command()
 def compare(
-    studies: Annotated[list[Path], typer.Argument(metavar="STUDY...", help="Studies' folders.")],
+    studies: Studies,
     out: Annotated[
         list[Path] | None, typer.Option(help="Also write a .csv, .md or .tex file. Repeatable.")
     ] = None,
@@ -236,6 +237,28 @@ def compare(
 ) -> None:
     """Set the test scores of studies, and of their systems, side by side."""
     show(oncotune.compare(*studies, out=out or []), as_json, "comparison")
+
+
+@app.command()
+def report(
+    studies: Studies,
+    out: Annotated[Path, typer.Option(help="An .html file.")],
+    images: Annotated[bool, typer.Option("--images", help="Include patients' images.")] = False,
+) -> None:
+    """Write one self-contained page about studies, to send to a colleague."""
+    print(f"Wrote {oncotune.report(*studies, out=out, images=images)}")
+
+
+@app.command()
+def dashboard(
+    folder: Annotated[str, typer.Argument(help="A study, or a folder or bucket of them.")],
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8501,
+    address: Annotated[
+        str, typer.Option(help="Any but loopback needs ONCOTUNE_PASSWORD.")
+    ] = "127.0.0.1",
+) -> None:
+    """Watch trials, compare results and look at masks in a browser."""
+    oncotune.serve_dashboard(folder, port=port, address=address)
 
 
 @app.command()

@@ -11,12 +11,11 @@ from oncotune.cli.views import (
     Result,
     Unwrapped,
     caveats,
-    clock,
     finding,
     plain_table,
-    short,
     trial_table,
 )
+from oncotune.errors import clock, short
 from oncotune.platform.study import BASELINES
 
 MOST_NAMED = 10

@@ -17,6 +17,8 @@ from rich.console import (
 from rich.table import Table
 from rich.text import Text
 
+from oncotune.errors import clock, short
+
 Result = dict[str, Any]
 MOST_ROWS = 40
 LEVEL_STYLES = {"warning": "yellow", "info": "dim"}
@@ -44,19 +46,6 @@ def finding(level: str, message: str) -> Unwrapped:
 def caveats(result: Result) -> list[Unwrapped]:
     notices = [finding("info", notice) for notice in result.get("notices", [])]
     return notices + [finding("warning", caveat) for caveat in result.get("caveats", [])]
-
-
-def clock(seconds: float) -> str:
-    minutes, seconds = divmod(max(round(seconds), 0), 60)
-    return (
-        f"{minutes}:{seconds:02}"
-        if minutes < 60
-        else f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    )
-
-
-def short(value: Any) -> str:
-    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def plain_table(*headings: str) -> Table:

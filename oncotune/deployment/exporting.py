@@ -96,10 +96,10 @@ def checked_graph(ensemble: Ensemble, about: Record, file: Path) -> Record | Non
 def training_hashes(study: Study, salt: str) -> list[str]:
     """Validation images count too, since they chose and calibrated the model."""
     try:
-        rows = json.loads((study.folder / SPLIT).read_bytes())["samples"]
+        rows = study.document(SPLIT)["samples"]
         used = [row for row in rows if row["split"] != "test" or study.header.get("all_data")]
         return sorted({salted(salt, row["digest"]) for row in used})
-    except (OSError, ValueError, KeyError, TypeError):
+    except (KeyError, TypeError):
         raise damaged(study.folder / SPLIT) from None
 
 

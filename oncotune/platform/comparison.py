@@ -1,5 +1,6 @@
 """Test scores side by side, across studies and across the systems of one study."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,16 +40,16 @@ def entries_of(studies: Sequence[Study]) -> list[Entry]:
     entries, namesakes = [], Counter(study.folder.name for study in studies)
     for study in studies:
         if study.header.get("all_data"):
-            raise UserError(f"{study.folder} was trained on all its data, so it has no test score.")
+            raise UserError(f"{study.place} was trained on all its data, so it has no test score.")
         champions = study.champions()
         several = len(study.header["spaces"]) > 1
         models = {"final model" if several else "": study.model()}
         models |= {trial.system: alone(trial) for trial in champions if several}
         if not all(map(study.test_of, models.values())):
             raise UserError(
-                f"{study.folder} has no test scores yet. Let its search end, or resume it."
+                f"{study.place} has no test scores yet. Let its search end, or resume it."
             )
-        place = study.folder.name if namesakes[study.folder.name] == 1 else str(study.folder)
+        place = study.folder.name if namesakes[study.folder.name] == 1 else study.place
         for name, model in models.items():
             name = name or model["members"][0]["system"]
             predictions = Predictions.load(study.predictions(model)).by_case()
@@ -71,14 +72,14 @@ def paired_difference(own: Predictions, reference: Predictions) -> dict[str, Any
     return {"metrics": differences(slice(None)), "intervals": ends}
 
 
-def row_of(entry: Entry, reference: Entry) -> dict[str, Any]:
+def row_of(entry: Entry, reference: Entry, paired: bool) -> dict[str, Any]:
     test = entry.study.test_of(entry.model)
     assert test
     lead = entry.model["members"][0]
-    paired = entry is not reference and entry.shares_split(reference)
+    paired &= entry is not reference and entry.shares_split(reference)
     return {
         "name": entry.name,
-        "study": str(entry.study.folder),
+        "study": entry.study.place,
         "system": lead["system"],
         "searcher": entry.study.header["settings"]["searcher"],
         "trial": lead["trial"],
@@ -96,12 +97,8 @@ def row_of(entry: Entry, reference: Entry) -> dict[str, Any]:
     }
 
 
-def compare(*studies: Location, out: Location | Sequence[Location] = ()) -> dict[str, Any]:
-    """Studies' final models and their systems' best trials, beside the first study's model.
-
-    `out` names files to write, which end in .csv, .md or .tex.
-    """
-    opened = list({study.folder.resolve(): study for study in map(load_study, studies)}.values())
+def comparison_of(opened: Sequence[Study], paired: bool = True) -> dict[str, Any]:
+    """`paired` adds the differences, whose resampling takes a moment for each row."""
     tasks = {study.header["settings"]["task"] for study in opened}
     if len(tasks) != 1:
         raise UserError("Give one or more studies that all classify, or all segment.")
@@ -115,14 +112,23 @@ def compare(*studies: Location, out: Location | Sequence[Location] = ()) -> dict
     ]
     notes += [f"{s.folder.name}: {caveat}" for s in opened for caveat in s.caveats["caveats"]]
     test = reference.study.test_of(reference.model) or {}
-    comparison = {
+    return {
         "task": task,
         "metrics": SHOWN[task],
         "reference": reference.name,
-        "rows": [row_of(entry, reference) for entry in entries],
+        "rows": [row_of(entry, reference, paired) for entry in entries],
         "baseline": next({"name": n, "test": test[k]} for k, n in BASELINES.items() if k in test),
         "caveats": notes,
     }
+
+
+def compare(*studies: Location, out: Location | Sequence[Location] = ()) -> dict[str, Any]:
+    """Studies' final models and their systems' best trials, beside the first study's model.
+
+    `out` names files to write, which end in .csv, .md or .tex.
+    """
+    opened = {os.path.realpath(own.place): own for own in map(load_study, studies)}
+    comparison = comparison_of(list(opened.values()))
     files = [
         Path(file).expanduser() for file in ([out] if isinstance(out, str | PathLike) else out)
     ]

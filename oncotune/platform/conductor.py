@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from oncotune.platform.allocation import rank_regimes, rank_systems
 from oncotune.platform.finals import Finals
+from oncotune.platform.history import observe
 from oncotune.platform.members import cost_of
 from oncotune.platform.planning import Plan
 from oncotune.platform.pruning import should_prune
@@ -43,7 +43,7 @@ class Conductor:
 
     def __post_init__(self) -> None:
         self.study, self.trials = self.recorder.study, self.recorder.study.trials
-        self.history = [self._observe(trial) for trial in self.trials]
+        self.history = [observe(self.study, trial) for trial in self.trials]
         self.space_used_up = self._all_used_up()
         self.budget = self.settings.seconds or math.inf
         self.finals = Finals(self.study, self.reruns, self.hardware.workers, self.budget)
@@ -82,12 +82,6 @@ class Conductor:
     def _must_finish(trial: Trial) -> bool:
         return trial.is_default and trial.state is State.RUNNING
 
-    def _observe(self, trial: Trial) -> Observation:
-        """To a searcher, a trial past a limit has failed."""
-        counts = trial.sound and self.study.fits(trial)
-        curve = list(accumulate(trial.curve, max)) if counts else []
-        return Observation(trial.config, curve, trial.planned, running=not trial.finished)
-
     def _next_trial(self) -> tuple[Trial, Assignment | Rerun] | None:
         states = [trial.state for trial in self.trials]
         counted = len(states) - states.count(State.INTERRUPTED)
@@ -111,7 +105,7 @@ class Conductor:
                 default=config == self.plans[name].space.default,
             )
             trial = self.trials[-1]
-            self.history.append(self._observe(trial))
+            self.history.append(observe(self.study, trial))
             self.space_used_up = self._all_used_up()
         else:
             return None
@@ -137,7 +131,7 @@ class Conductor:
 
     def end(self, trial: Trial, state: State, error: str | None = None) -> None:
         self.recorder.record("trial_ended", trial=trial.id, state=state, error=error)
-        self.history[trial.id] = self._observe(trial)
+        self.history[trial.id] = observe(self.study, trial)
         self.recorder.drop_spare_weights()
 
     def _testing_seconds(self, parts: list[tuple[dict[str, Any], int]]) -> float:

@@ -16,10 +16,12 @@ from oncotune.platform.recorder import Recorder
 from oncotune.platform.settings import Settings
 from oncotune.platform.stored_model import stored_ensemble
 from oncotune.platform.study import model_name
+from oncotune.trainables.runner import save_arrays
 from oncotune.trainables.scoring import masks
 from oncotune.trainables.scoring.calibration import ClassRule, plain_rule
 from oncotune.trainables.scoring.classes import classification_metrics
 from oncotune.trainables.scoring.decision import Decision
+from oncotune.trainables.scoring.verdicts import small_maps
 from oncotune.trainables.system import Task
 
 # What one core needs to read, draw and compare a mask.
@@ -80,10 +82,11 @@ def score_model(
     raw = stored_ensemble(study, model, list(settings.system.values())).predict(test.pixels)
     if settings.task == "segment":
         arrays, more = score_masks(raw, dataset, Decision(**decision), cores), {}
+        save_arrays(small_maps(raw), study.explained(model, Split.TEST))
     else:
         rule = ClassRule(**decision) if decision else plain_rule(len(dataset.classes))
         arrays, more = score_classes(raw, dataset, rule), majority(dataset)
     predictions = Predictions(arrays | {"group": test.group_numbers}, decision.get("positive"))
-    predictions.save(study.predictions(model))
+    save_arrays(predictions.arrays, study.predictions(model))
     report = predictions.report(dataset.classes, settings.seed)
     recorder.record("tested", model=model_name(model), **report, **more)

@@ -25,13 +25,14 @@ def damaged(place: object) -> UserError:
     return UserError(f"{place} is damaged. Restore it from a copy, or search into a new folder.")
 
 
-def read_header(folder: Path) -> Record:
+def read_header(folder: Path, place: object = None) -> Record:
     try:
         header = json.loads((folder / HEADER).read_bytes())
         stored_format = int(header["format"])
     except (FileNotFoundError, NotADirectoryError):
         raise UserError(
-            f"There is no study in {folder}. Give the folder that `oncotune search --out` wrote."
+            f"There is no study in {place or folder}. "
+            "Give the folder that `oncotune search --out` wrote."
         ) from None
     except (ValueError, KeyError, TypeError):
         raise damaged(folder / HEADER) from None
@@ -44,19 +45,33 @@ def segments(folder: Path) -> list[Path]:
     return sorted((folder / JOURNAL).glob("[0-9]" * 6 + ".jsonl"))
 
 
-def read_records(folder: Path) -> Iterator[Record]:
-    for segment in segments(folder):
-        lines = segment.read_bytes().splitlines()
-        for number, line in enumerate(lines, 1):
-            try:
-                yield json.loads(line)
-            except ValueError:
-                # A crash can tear only a segment's last line: the next run starts a new segment.
-                if number < len(lines):
-                    raise damaged(f"Line {number} of {segment}") from None
+class JournalReader:
+    """Gives each record once, however often it is asked."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.segment, self.offset = folder, "", 0
+
+    def __iter__(self) -> Iterator[Record]:
+        for segment in (own for own in segments(self.folder) if own.name >= self.segment):
+            if segment.name > self.segment:
+                self.segment, self.offset = segment.name, 0
+            with segment.open("rb") as file:
+                file.seek(self.offset)
+                lines = file.readlines()
+            for left, line in zip(reversed(range(len(lines))), lines, strict=True):
+                try:
+                    found = [json.loads(line)] if line.strip() else []
+                except ValueError:
+                    # Only a last line can be torn or half written: a new run starts a new segment.
+                    if left:
+                        number = segment.read_bytes().count(b"\n", 0, self.offset) + 1
+                        raise damaged(f"Line {number} of {segment}") from None
+                    break
+                yield from found
+                self.offset += len(line)
 
 
-def is_being_written(folder: Path) -> bool:
+def is_locked(folder: Path) -> bool:
     try:
         with (folder / LOCK).open("rb") as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)

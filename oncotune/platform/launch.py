@@ -14,6 +14,7 @@ from oncotune.platform.choice import choose_model
 from oncotune.platform.conductor import Conductor
 from oncotune.platform.embedded import private_ray
 from oncotune.platform.final_score import comparing_seconds, score_model
+from oncotune.platform.mistakes import EXPLAINED, explain_mistakes, explains
 from oncotune.platform.planning import new_plan, read_plans
 from oncotune.platform.preparation import Prepared, prepare, task_for
 from oncotune.platform.recorder import Recorder, recording, refuse_changes, stored_header
@@ -47,17 +48,18 @@ def run_study(settings: Settings, folder: Path, began: float, watch: Watcher) ->
     hardware = replace(hardware, workers=min(hardware.workers, settings.trials or hardware.workers))
     ready = prepare(settings, inventory, side, hardware, folder, stored)
     reruns = settings.model.rerun and not settings.folds and settings.trials != 1
+    explained = 2 * EXPLAINED * explains(settings)
     budget = {"trials": settings.trials, "seconds": settings.seconds}
     with recording(folder, header | ready.header, began) as recorder:
         study = recorder.study
-        store_data(ready.audit, folder)
+        store_data(ready.audit, ready.dataset, ready.held_out, folder, settings.keep_cases)
         conductor = Conductor(
             recorder=recorder,
             settings=settings,
             hardware=hardware,
             plans=plans,
             proposers=proposers,
-            test_images=len(ready.dataset.part(Split.TEST)),
+            test_images=len(ready.dataset.part(Split.TEST)) + explained,
             reruns=len(ready.problem.train.sizes) if reruns else 0,
             comparing_seconds=comparing_seconds(ready.problem.task, ready.dataset),
         )
@@ -83,6 +85,7 @@ def conclude(recorder: Recorder, settings: Settings, ready: Prepared, cores: int
     champions = study.champions() if len(settings.system) > 1 else []
     for tested in model, *map(alone, champions):
         score_model(tested, recorder, settings, ready.dataset, cores)
+    explain_mistakes(study, settings, ready.dataset, ready.problem.validation)
 
 
 def train(conductor: Conductor, problems: dict[str, Problem], on_turn: Callable[[], None]) -> None:

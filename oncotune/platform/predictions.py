@@ -6,12 +6,18 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
-from oncotune.files import flush
 from oncotune.platform.journal import Record, damaged
 from oncotune.trainables.scoring import Metrics, classes, masks
 from oncotune.trainables.scoring.intervals import intervals, unstuck, whole_ranges
+
+
+def load_arrays(file: Path) -> dict[str, np.ndarray]:
+    try:
+        return load_file(file)
+    except (OSError, SafetensorError):
+        raise damaged(file) from None
 
 
 @dataclass(frozen=True)
@@ -81,15 +87,6 @@ class Predictions:
             "confusion": classes.confusion(own["label"], own["predicted"], len(names)).tolist(),
         }
 
-    def save(self, file: Path) -> None:
-        file.parent.mkdir(exist_ok=True)
-        save_file({name: np.ascontiguousarray(own) for name, own in self.arrays.items()}, file)
-        for path in file, file.parent, file.parent.parent:
-            flush(path)
-
     @classmethod
     def load(cls, file: Path) -> "Predictions":
-        try:
-            return cls(load_file(file))
-        except (OSError, SafetensorError):
-            raise damaged(file) from None
+        return cls(load_arrays(file))

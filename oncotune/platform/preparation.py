@@ -5,10 +5,11 @@ from pathlib import Path
 
 from oncotune.data.audit import Audit, Inventory, run_audit
 from oncotune.data.dataset import Dataset, to_dataset
+from oncotune.data.sample import Sample
 from oncotune.platform.journal import FORMAT, Record
 from oncotune.platform.problems import training_and_validation
 from oncotune.platform.settings import Settings
-from oncotune.platform.stored_data import describe_data, with_stored_split
+from oncotune.platform.stored_data import anonymous, describe_data, with_stored_split
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.runner import Problem
@@ -22,6 +23,8 @@ class Prepared:
     dataset: Dataset
     problems: dict[str, Problem]
     header: Record
+    held_out: list[Sample]
+    """What trials are scored on, in the order of their predictions."""
 
     @property
     def problem(self) -> Problem:
@@ -46,12 +49,15 @@ def prepare(
 ) -> Prepared:
     audit = run_audit(inventory, seed=settings.seed, side=side, threads=hardware.cores)
     audit.refuse_errors()
-    audit = with_stored_split(audit, folder, stored)
+    audit = with_stored_split(audit if settings.keep_cases else anonymous(audit), folder, stored)
     dataset = to_dataset(audit, hardware.cores)
     task = replace(task_for(settings, inventory), classes=dataset.classes)
-    seen = training_and_validation(dataset, task, all_data)
+    train, validation, held_out = training_and_validation(dataset, task, all_data)
     cache, systems = StageCache(settings.cache_gigabytes * 1e9), settings.system.items()
-    problems = {name: Problem(own, task, *seen, cache, hardware.threads) for name, own in systems}
+    problems = {
+        name: Problem(own, task, train, validation, cache, hardware.threads)
+        for name, own in systems
+    }
     kinds: dict[type, str] = {kind: name for name, kind in OWN_KINDS.items()}
     header = {
         "format": FORMAT,
@@ -59,4 +65,4 @@ def prepare(
         "own_systems": {name: kinds[type(own)] for name, own in systems if type(own) in kinds},
         "data": describe_data(audit, dataset, side),
     }
-    return Prepared(audit, dataset, problems, header)
+    return Prepared(audit, dataset, problems, header, held_out)

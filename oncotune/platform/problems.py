@@ -20,7 +20,9 @@ def images_of(dataset: Dataset, split: Split) -> Images:
     return Images(dataset.pixels[split], dataset.labels[split], group_numbers(dataset.part(split)))
 
 
-def in_folds(dataset: Dataset, splits: list[Split], deal: Callable[[list], list[int]]) -> Images:
+def in_folds(
+    dataset: Dataset, splits: list[Split], deal: Callable[[list], list[int]]
+) -> tuple[Images, list[Sample]]:
     samples = [sample for split in splits for sample in dataset.part(split)]
     folds = np.array(deal(samples))
     order, sizes = folds.argsort(kind="stable"), np.unique(folds, return_counts=True)[1]
@@ -28,17 +30,21 @@ def in_folds(dataset: Dataset, splits: list[Split], deal: Callable[[list], list[
         np.concatenate([arrays[split] for split in splits])[order]
         for arrays in (dataset.pixels, dataset.labels)
     )
-    return Images(pixels, labels, group_numbers(samples)[order], tuple(sizes.tolist()))
+    images = Images(pixels, labels, group_numbers(samples)[order], tuple(sizes.tolist()))
+    return images, [samples[number] for number in order]
 
 
 def training_and_validation(
     dataset: Dataset, task: Task, all_data: bool = False
-) -> tuple[Images, Images]:
-    """The training images lie in folds from the start, so that reruns find their stages cached."""
+) -> tuple[Images, Images, list[Sample]]:
+    """With the samples of the second, in its order.
+
+    The training images lie in folds from the start, so that reruns find their stages cached.
+    """
     splits = [Split.TRAIN, *[Split.TEST] * all_data]
     if task.folds:
         deal = partial(deal_folds, folds=task.folds, seed=task.seed)
-        pool = in_folds(dataset, [*splits, Split.VALIDATION], deal)
-        return pool, pool
-    train = in_folds(dataset, splits, partial(deal_evenly, folds=RERUNS, seed=task.seed))
-    return train, images_of(dataset, Split.VALIDATION)
+        pool, samples = in_folds(dataset, [*splits, Split.VALIDATION], deal)
+        return pool, pool, samples
+    train, _ = in_folds(dataset, splits, partial(deal_evenly, folds=RERUNS, seed=task.seed))
+    return train, images_of(dataset, Split.VALIDATION), dataset.part(Split.VALIDATION)

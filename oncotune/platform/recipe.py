@@ -13,7 +13,7 @@ from oncotune.platform.journal import Record
 from oncotune.platform.study import Study, alone
 
 FORMAT = 1
-SETTINGS = "task", "metric", "seed", "folds", "model"
+SETTINGS = "task", "metric", "seed", "folds", "model", "keep_cases"
 
 
 def recipe_of(study: Study, model: Record) -> Record:

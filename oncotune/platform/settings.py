@@ -98,6 +98,8 @@ class Settings(Section):
     space: dict[str, Any] = Field(default_factory=dict)
     model: ModelSettings = ModelSettings()
     swarm: SwarmSettings = SwarmSettings()
+    keep_cases: bool = True
+    """Whether the study holds image names, patient ids and previews."""
     start_from: Path | None = None
     trials: int | None = Field(None, gt=0)
     time: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(to_seconds)] = None

@@ -1,17 +1,32 @@
-"""What a study keeps about its data: a description, the split and the audit."""
+"""What a study keeps about its data: a description, the split, the audit and previews."""
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from oncotune.data.audit import FORMAT, Audit
 from oncotune.data.dataset import Dataset
-from oncotune.data.sample import Split, by_group
+from oncotune.data.findings import Finding
+from oncotune.data.sample import NO_PATIENT, Sample, Split, by_group
 from oncotune.files import write_durably
 from oncotune.platform import journal
 from oncotune.platform.journal import Record
+from oncotune.platform.previews import PREVIEWS, store_previews
 from oncotune.platform.study import AUDIT, SPLIT
+
+
+def anonymous(audit: Audit) -> Audit:
+    """With numbers for group ids, and without the findings' words and files, which name images."""
+    numbers = {group: number for number, group in enumerate(by_group(audit.samples))}
+    samples = [
+        replace(own, group=f"{'' if own.has_patient else NO_PATIENT}{numbers[own.group]}")
+        for own in audit.samples
+    ]
+    advice = "There is a finding of the kind {!r}. `oncotune check` gives it in full."
+    findings = [Finding(own.level, own.kind, advice.format(own.kind)) for own in audit.findings]
+    return replace(audit, samples=samples, findings=findings)
 
 
 def with_stored_split(audit: Audit, folder: Path, stored: Record | None) -> Audit:
@@ -43,13 +58,24 @@ def describe_data(audit: Audit, dataset: Dataset, side: int) -> Record:
     }
 
 
-def store_data(audit: Audit, folder: Path) -> None:
-    if not (folder / AUDIT).exists():
-        write_durably(folder / AUDIT, json.dumps(audit.summary(), indent=1))
-    if not (folder / SPLIT).exists():
-        rows = [
-            {"image": s.name, "label": s.label, "group": s.group, "split": s.split}
-            | {"digest": audit.survey.scans[s.image].digest}
-            for s in audit.samples
-        ]
-        write_durably(folder / SPLIT, json.dumps({"format": FORMAT, "samples": rows}, indent=0))
+def store_data(
+    audit: Audit, dataset: Dataset, held_out: Sequence[Sample], folder: Path, keep_cases: bool
+) -> None:
+    """The split goes last, so that a study which has it has the rest."""
+    if (folder / SPLIT).exists():
+        return
+    write_durably(folder / AUDIT, json.dumps(audit.summary(), indent=1))
+    rows = {sample: row for row, sample in enumerate(audit.samples)}
+    if keep_cases:
+        copies = {name for finding in audit.findings for names in finding.sets for name in names}
+        shown = *held_out, *dataset.part(Split.TEST), *(own for own in rows if own.name in copies)
+        store_previews(dataset, {rows[sample] for sample in shown}, folder / PREVIEWS)
+    samples = [
+        {"image": own.name if keep_cases else f"image {row + 1}", "label": own.label}
+        | {"group": own.group, "split": own.split, "digest": scan.digest}
+        | {"width": scan.width, "height": scan.height}
+        for row, own in enumerate(audit.samples)
+        for scan in [audit.survey.scans[own.image]]
+    ]
+    split = {"format": FORMAT, "samples": samples, "held_out": [rows[own] for own in held_out]}
+    write_durably(folder / SPLIT, json.dumps(split, indent=0))

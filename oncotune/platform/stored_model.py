@@ -40,9 +40,10 @@ def stored_members(study: Study, model: Record, given: Sequence[System] = ()) ->
     for own in model["members"]:
         folders = fold_folders(step_folder(study.folder, own), task_of(study))
         folders += [rerun_folder(study.folder, own, fold) for fold in own["reruns"]]
+        study.fetch(step_folder(study.folder, own))
         if not all(folder.is_dir() for folder in folders):
             raise UserError(
-                f"{study.folder} does not hold the weights of trial {own['trial']}. Only the "
+                f"{study.place} does not hold the weights of trial {own['trial']}. Only the "
                 "leaders' are kept. `oncotune best --top N --out F` gives any for `train`."
             )
         system = find_system(own["system"], study.header["own_systems"], given)

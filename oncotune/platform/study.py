@@ -8,6 +8,7 @@ from typing import Any
 
 from oncotune.errors import UserError
 from oncotune.platform import journal
+from oncotune.platform.bucket import Bucket, is_bucket
 from oncotune.platform.journal import Record
 from oncotune.platform.members import member_of, step_folder, within_limits
 from oncotune.platform.trial import State, Trial, champions_of, merit
@@ -30,9 +31,15 @@ def alone(trial: Trial) -> Record:
 
 
 class Study:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.header = journal.read_header(folder)
+    def __init__(self, folder: Path, bucket: Bucket | None = None) -> None:
+        self.folder, self.bucket = folder, bucket
+        self.header = journal.read_header(folder, self.place)
+        self._start_over()
+        self._read_on()
+
+    def _start_over(self) -> None:
+        self._reader, self._presumed_dead = journal.JournalReader(self.folder), False
+        self.records = 0
         self.trials: list[Trial] = []
         self.choices: list[Record] = []
         self.choice: Record | None = None
@@ -42,14 +49,52 @@ class Study:
         self.budget: Record = {"trials": None, "seconds": None}
         self.seconds = 0.0
         self.state = "stopped"
-        for record in journal.read_records(folder):
+
+    def _read_on(self) -> None:
+        for record in self._reader:
             try:
                 self.apply(record)
-            except (KeyError, IndexError, TypeError):
-                raise journal.damaged(folder / journal.JOURNAL) from None
+            except (KeyError, IndexError, TypeError, ValueError):
+                raise journal.damaged(self.folder / journal.JOURNAL) from None
+
+    def _is_alive(self) -> bool:
+        return self.bucket.is_being_written() if self.bucket else journal.is_locked(self.folder)
+
+    def refresh(self) -> None:
+        """Read the records that are new, and see whether the search still lives."""
+        alive = self._is_alive()
+        if alive and self._presumed_dead:
+            self._start_over()
+        self.fetch(self.folder / journal.JOURNAL)
+        self._read_on()
+        if self.state == "running" and not alive and not self._is_alive():
+            self.halt("stopped")
+            self._presumed_dead = True
+
+    @property
+    def place(self) -> str:
+        """As a user names it."""
+        return self.bucket.address if self.bucket else str(self.folder)
+
+    def fetch(self, path: Path) -> Path:
+        """One of the study's files or folders, brought from its bucket if it has one."""
+        if self.bucket:
+            self.bucket.pull(path)
+        return path
+
+    def listing(self, folder: Path) -> set[str]:
+        return (
+            self.bucket.listing(folder) if self.bucket else {own.name for own in folder.glob("*")}
+        )
+
+    def document(self, name: str) -> Record:
+        try:
+            return json.loads(self.fetch(self.folder / name).read_bytes())
+        except (OSError, json.JSONDecodeError, UnicodeError):
+            raise journal.damaged(self.folder / name) from None
 
     def apply(self, record: Record) -> None:
-        self.seconds = record["at"]
+        self.seconds, self.records = record["at"], self.records + 1
         match record["event"]:
             case "run_started":
                 self.halt("running")
@@ -58,7 +103,7 @@ class Study:
                 self.halt(record["state"])
             case "trial_started":
                 about = record["trial"], record["system"], record["config"], record["default"]
-                self.trials.append(Trial(*about, seed=record["seed"]))
+                self.trials.append(Trial(*about, seed=record["seed"], started=record["at"]))
             case "trial_resumed":
                 trial = self.trials[record["trial"]]
                 trial.state, trial.steps = State.RUNNING, trial.steps[: record["step"]]
@@ -73,6 +118,7 @@ class Study:
             case "trial_ended":
                 trial = self.trials[record["trial"]]
                 trial.state, trial.error = State(record["state"]), record["error"]
+                trial.ended = record["at"]
             case "tested":
                 self.tests.append(record | {"run": self.run["at"]})
 
@@ -99,10 +145,7 @@ class Study:
 
     def audit(self) -> dict[str, Any]:
         """What `oncotune check` said of the data when the study began."""
-        try:
-            return json.loads((self.folder / AUDIT).read_bytes())
-        except (OSError, ValueError):
-            raise journal.damaged(self.folder / AUDIT) from None
+        return self.document(AUDIT)
 
     @property
     def times_tested(self) -> int:
@@ -125,7 +168,7 @@ class Study:
         """The final model, or the leading trial until there is one."""
         if not (ranking := self.ranking()):
             raise UserError(
-                f"No trial in {self.folder} has a score. `oncotune status` shows their states."
+                f"No trial in {self.place} has a score. `oncotune status` shows their states."
             )
         return self.choice or alone(ranking[0])
 
@@ -134,7 +177,10 @@ class Study:
         return champions_of(self.ranking())
 
     def predictions(self, model: Record) -> Path:
-        return self.folder / "tested" / f"{model_name(model)}.safetensors"
+        return self.fetch(self.folder / "tested" / f"{model_name(model)}.safetensors")
+
+    def explained(self, model: Record, split: str) -> Path:
+        return self.fetch(self.folder / "explained" / f"{model_name(model)}-{split}.safetensors")
 
     def weights(self, trial: Trial) -> Path:
         return self.folder / "weights" / str(trial.id)
@@ -182,7 +228,7 @@ class Study:
             "metric": self.metric,
             "trial": lead["trial"],
             "step": lead["step"],
-            "weights": str(step_folder(self.folder, lead)),
+            "weights": str(step_folder(self.folder, lead)).replace(str(self.folder), self.place, 1),
             "classes": self.header["data"]["classes"],
             "positive": self.limits["positive"],
             "folds": self.header["settings"]["folds"],
@@ -196,11 +242,13 @@ class Study:
 
 def load_study(folder: Location) -> Study:
     """Open a study, whether its search is running, finished or dead."""
-    path = Path(folder).expanduser().absolute()
-    alive = journal.is_being_written(path) if path.is_dir() else False
-    study = Study(path)
-    if study.state == "running" and not alive:
-        study.halt("stopped")
+    if is_bucket(folder):
+        bucket = Bucket(str(folder))
+        bucket.pull(bucket.folder / journal.HEADER)
+        study = Study(bucket.folder, bucket)
+    else:
+        study = Study(Path(folder).expanduser().absolute())
+    study.refresh()
     return study
 
 

@@ -15,6 +15,7 @@ from oncotune.errors import SearchError, UserError
 from oncotune.platform.choice import Panel, describe, is_rerun
 from oncotune.platform.final_score import score_model
 from oncotune.platform.finals import rerun_of
+from oncotune.platform.mistakes import explain_mistakes
 from oncotune.platform.overrides import change_space
 from oncotune.platform.preparation import prepare, task_for
 from oncotune.platform.recipe import FORMAT
@@ -124,7 +125,7 @@ def train(
     data = settings.data.model_dump(mode="json")
     with recording(folder, header, began) as recorder:
         study = recorder.study
-        store_data(ready.audit, folder)
+        store_data(ready.audit, ready.dataset, ready.held_out, folder, settings.keep_cases)
         with recorder.run({"trials": len(plan.members), "seconds": None}, hardware, data):
             try:
                 for member, space, own in zip(plan.members, spaces, wanted, strict=True):
@@ -149,4 +150,5 @@ def train(
             recorder.record("chosen", **model)
             if not all_data:
                 score_model(model, recorder, settings, ready.dataset, machine.cores)
+            explain_mistakes(study, settings, ready.dataset, ready.problem.validation)
     return study

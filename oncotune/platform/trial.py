@@ -32,6 +32,9 @@ class Trial:
     steps: list[Record] = field(default_factory=list)
     error: str | None = None
     seed: int = 0
+    started: float = 0
+    ended: float = 0
+    """Both are on the study's clock."""
     reruns: dict[int, Record] = field(default_factory=dict)
     """By the fold that each held out."""
 

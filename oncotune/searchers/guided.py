@@ -33,19 +33,22 @@ class GuidedSwarm:
     population: int = 40
 
     def __call__(self, space: Space, history: History) -> Config | None:
-        seen, rng, evidence = tried(history), generator(self.seed, history), weigh(history)
-        if len(history) < SCOUTS or len(evidence) < 2:
-            candidates = self.scout(space, len(history))
-        else:
-            # SciPy is imported here so that the first trials need not wait for it.
-            from oncotune.searchers.surrogate import Surrogate
-
-            running = [trial.config for trial in history if trial.running]
-            with thread_pools().limit(limits=1):  # The other cores are training.
-                surrogate = Surrogate(space, evidence, running, rng)
-                candidates = self.fly(surrogate, rng)
+        seen, rng = tried(history), generator(self.seed, history)
+        *_, candidates = self.flight(space, history, rng) or [self.scout(space, len(history))]
         fresh = (config for config in map(space.decode, candidates) if identity(config) not in seen)
         return next(fresh, None) or space.draw(seen, rng)
+
+    def flight(self, space: Space, history: History, rng: np.random.Generator) -> list[np.ndarray]:
+        """The agents after each round, or none while there is too little to model."""
+        evidence = weigh(history)
+        if len(history) < SCOUTS or len(evidence) < 2:
+            return []
+        # SciPy is imported here so that the first trials need not wait for it.
+        from oncotune.searchers.surrogate import Surrogate
+
+        running = [trial.config for trial in history if trial.running]
+        with thread_pools().limit(limits=1):  # The other cores are training.
+            return self.fly(Surrogate(space, evidence, running, rng), rng)
 
     def scout(self, space: Space, number: int) -> np.ndarray:
         """A row of a Latin hypercube, so that the first trials cover every parameter's range."""
@@ -54,8 +57,8 @@ class GuidedSwarm:
         design = (rng.random(shape).argsort() + rng.random(shape)) / SCOUTS
         return design.T[[number % SCOUTS]]
 
-    def fly(self, surrogate: "Surrogate", rng: np.random.Generator) -> np.ndarray:
-        """Where the agents end, most promising first. A few start at the best trials."""
+    def fly(self, surrogate: "Surrogate", rng: np.random.Generator) -> list[np.ndarray]:
+        """The agents after each round, from the one that ends best. A few start at the leaders."""
         low, high = surrogate.space.bounds
         scatter = rng.uniform(low, high, (SCATTER, len(low)))
         scatter = scatter[np.argsort(-surrogate.promise(scatter))]
@@ -67,5 +70,8 @@ class GuidedSwarm:
             seed=rng,
             start=np.vstack([surrogate.points[: min(LEADERS, self.population // 2)], scatter]),
         )
-        swarm.minimise(lambda points: -surrogate.promise(points))
-        return swarm.positions[swarm.costs.argsort()]
+        rounds = []
+        for _ in range(ROUNDS):
+            swarm.tell(-surrogate.promise(swarm.ask()))
+            rounds.append(swarm.positions.copy())
+        return [positions[swarm.costs.argsort()] for positions in rounds]

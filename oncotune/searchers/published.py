@@ -24,6 +24,8 @@ class PublishedSwarm:
     _swarm: Swarm | None = field(default=None, init=False)
     _idle_rounds: int = field(default=0, init=False)
     _met: set[frozenset] = field(default_factory=set, init=False)
+    rounds: list[np.ndarray] = field(default_factory=list, init=False)
+    """The agents after each round so far, in the unit cube."""
 
     def __call__(self, space: Space, history: History) -> Config | None:
         whole, (low, high) = Space(space.parameters), self.algorithm.published_box
@@ -46,6 +48,7 @@ class PublishedSwarm:
                 return None
             scores = [known[key].score for key in keys]
             swarm.tell([math.inf if score is None else -score for score in scores])
+            self.rounds.append((swarm.positions - low) / (high - low))
             self._idle_rounds = self._idle_rounds + 1 if self._met.issuperset(keys) else 0
             self._met.update(keys)
         return space.draw(known, generator(self.seed, history))

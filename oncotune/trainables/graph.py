@@ -57,34 +57,36 @@ def to_square(image: Tensor, side: int) -> Tensor:
     return (resampling(image.shape[1], side) @ across + 0.5).floor().movedim(1, 3).byte()
 
 
+def traced_mean(ensemble: Ensemble, plain: Traced) -> Tensor:
+    """What `ensemble.predict` gives."""
+    pixels, mirrored, found = plain.examples.pixels, None, []
+
+    def by_member(number: int, traced: Any) -> Tensor:
+        inputs = traced.with_chains(**ensemble.chains[number])
+        return torch.stack([own.trace(inputs) for own in ensemble.learners[number]]).mean(0)
+
+    for number, member in enumerate(ensemble.members):
+        own = by_member(number, plain)
+        if member.flip:
+            mirrored = mirrored or Traced({(): plain.known[()].flip(2)}, pixels)
+            own = (own + by_member(number, mirrored).flip(3)) / 2
+        found.append(resized(own, pixels.shape[1]) if ensemble.task.name == "segment" else own)
+    return torch.stack(found).mean(0)
+
+
 class Graph(nn.Module):
     def __init__(self, ensemble: Ensemble, rule: ClassRule | None, examples: np.ndarray) -> None:
         super().__init__()
         self.ensemble, self.rule, self.examples = ensemble, rule, examples
         rehearsal = Traced({}, examples)
-        self._mean(rehearsal)
+        traced_mean(ensemble, rehearsal)
         self.feeds = {chain: rehearsal.known[chain] for chain in rehearsal.given}
-
-    def _mean(self, plain: Traced) -> Tensor:
-        ensemble, side, mirrored, found = self.ensemble, self.examples.shape[1], None, []
-
-        def by_member(number: int, traced: Any) -> Tensor:
-            inputs = traced.with_chains(**ensemble.chains[number])
-            return torch.stack([own.trace(inputs) for own in ensemble.learners[number]]).mean(0)
-
-        for number, member in enumerate(ensemble.members):
-            own = by_member(number, plain)
-            if member.flip:
-                mirrored = mirrored or Traced({(): plain.known[()].flip(2)}, self.examples)
-                own = (own + by_member(number, mirrored).flip(3)) / 2
-            found.append(own if self.rule else resized(own, side))
-        return torch.stack(found).mean(0)
 
     def forward(self, feeds: list[Tensor]) -> Tensor:
         known = dict(zip(self.feeds, feeds, strict=True))
         if () in known:
             known[()] = to_square(known[()], self.examples.shape[1])
-        mean = self._mean(Traced(known, self.examples))
+        mean = traced_mean(self.ensemble, Traced(known, self.examples))
         if not self.rule:
             return mean
         logs = mean.clamp(min=LEAST_PROBABILITY).log()

@@ -4,6 +4,7 @@ import hashlib
 import math
 import shutil
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save_file
 
-from oncotune.files import flush
+from oncotune.files import durably, flush
 from oncotune.searchers.space import Config
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.networks.pretrained import weights_file
@@ -73,9 +74,14 @@ def fold_folders(folder: Path, task: Task) -> list[Path]:
     return [folder / f"fold-{number}" for number in range(task.folds)] or [folder]
 
 
+def save_arrays(arrays: Mapping[str, np.ndarray], file: Path) -> None:
+    with durably(file) as draft:
+        save_file({name: np.ascontiguousarray(own) for name, own in arrays.items()}, draft)
+
+
 def seal(folder: Path, held_out: dict[str, np.ndarray]) -> None:
     """Add a saved model's held-out predictions, and wait until all of it is on disk."""
-    save_file({k: np.ascontiguousarray(v) for k, v in held_out.items()}, folder / VALIDATION)
+    save_arrays(held_out, folder / VALIDATION)
     for path in (*folder.rglob("*"), folder, folder.parent, folder.parent.parent):
         flush(path)
 

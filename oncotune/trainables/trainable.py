@@ -1,13 +1,20 @@
 """The one Tune trainable, which wraps every system."""
 
 import gc
+import os
+import platform
 import traceback
 from typing import Any
 
+import ray
 from ray import tune
 
 from oncotune.trainables.rerun import Rerun, rerun
 from oncotune.trainables.runner import Assignment, Problem, Runner
+
+
+def gpu_name() -> str | None:
+    return next((f"{platform.node()} GPU {number}" for number in ray.get_gpu_ids()), None)
 
 
 class SystemTrainable(tune.Trainable):
@@ -38,4 +45,5 @@ class SystemTrainable(tune.Trainable):
                 report = self.runner.step()
         except Exception:  # Raising would cost the actor, and the seconds of starting another.
             report = {"error": traceback.format_exc()}
+        report |= {"worker": f"{platform.node()} {os.getpid()}", "gpu": gpu_name()}
         return {"report": list(report.items())}  # Tune would flatten a dictionary.

@@ -96,7 +96,7 @@ def test_one_allowed_core_and_awkward_paths(tmp_path):
         preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]),
     )
     assert ended.returncode == 0, ended.stderr
-    records = list(journal.read_records(out))
+    records = list(journal.JournalReader(out))
     assert (records[0]["hardware"]["cores"], records[0]["hardware"]["workers"]) == (1, 1)
     events = [record["event"] for record in records if record["event"].startswith("trial")]
     assert events == ["trial_started", "trial_ended"] * 3

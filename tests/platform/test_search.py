@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import oncotune
-from oncotune.platform import journal, planning
+from oncotune.platform import planning
 from oncotune.platform.recorder import LEADERS
 from oncotune.searchers.catalogue import SEARCHERS
 from tests.toys import Toy, ToyLearner
@@ -187,4 +187,4 @@ def test_a_study_from_a_newer_version_is_refused(search):
 
 def test_a_single_trial_gets_every_core(search):
     study = search(trials=1, workers=2)
-    assert next(journal.read_records(study.folder))["hardware"]["workers"] == 1
+    assert study.run["hardware"]["workers"] == 1

@@ -18,6 +18,7 @@ class View:
     preset: str | Distortion
     number: int
     size: int
+    title = "Augmented, as in training"
 
     def repeatable(self, batch: np.ndarray) -> AbstractContextManager:
         return seeded(zlib.crc32(batch.tobytes(), self.number))

@@ -14,6 +14,7 @@ from oncotune.trainables.networks.backbone import Backbone
 from oncotune.trainables.networks.compute import device
 from oncotune.trainables.networks.pretrained import ARCHIVES, weights_file
 from oncotune.trainables.networks.pyramid import to_map
+from oncotune.trainables.networks.taps import tapped
 
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 PIXELS = 1, 2, 3
@@ -74,7 +75,7 @@ class Trunk(nn.Module):
         scaled = (rgb - self.mean) / self.spread if scaler == "imagenet" else SCALERS[scaler](rgb)
         scaled = scaled.contiguous(memory_format=torch.channels_last)
         last = self.model.forward_features(scaled) if self.from_timm else self.model(scaled)
-        return to_map(last).movedim(3, 1)
+        return tapped(to_map(last).movedim(3, 1))
 
     @property
     def width(self) -> int:

@@ -22,6 +22,11 @@ def mean_surprise(probabilities: np.ndarray, labels: np.ndarray) -> float:
     return float(-np.log(probabilities[np.arange(len(labels)), labels].clip(1e-12)).mean())
 
 
+def worst_first(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The images' numbers, from the one whose true class was given least."""
+    return probabilities[np.arange(len(labels)), labels].argsort(kind="stable")
+
+
 def calibration_error(labels: np.ndarray, probabilities: np.ndarray) -> float:
     """How far the likeliest class's probability is from the share of times that it is right."""
     confidence, right = probabilities.max(1), probabilities.argmax(1) == labels

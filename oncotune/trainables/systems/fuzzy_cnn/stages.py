@@ -44,7 +44,14 @@ class RegionFeatures(SharedStage):
     size: int
     weighted: bool
 
-    def __call__(self, batch: np.ndarray) -> np.ndarray:
+    def _regions(self, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         images = stretched(filters.bilateral(to_images(batch, self.size)))
         found = map(regions.largest_component, brightest_cluster(images, self.weighted))
-        return np.array(list(map(region_features, to_pixels(images), found)))
+        return to_pixels(images), np.array(list(found))
+
+    def pictures(self, batch: np.ndarray) -> dict[str, np.ndarray]:
+        smooth, found = self._regions(batch)
+        return {"Bilateral filter": smooth, "Brightest region": smooth * found[..., None]}
+
+    def __call__(self, batch: np.ndarray) -> np.ndarray:
+        return np.array(list(map(region_features, *self._regions(batch))))

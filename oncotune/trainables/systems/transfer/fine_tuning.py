@@ -8,6 +8,7 @@ from torch.nn import functional
 from oncotune.searchers.space import Config
 from oncotune.trainables.learners.classes import ClassLearner
 from oncotune.trainables.networks.backbone import pool, pristine
+from oncotune.trainables.networks.taps import tapped
 
 VIEWS = 4
 
@@ -21,7 +22,7 @@ class Classifier(nn.Module):
         nn.init.zeros_(self.head.bias)
 
     def forward(self, batch: Tensor) -> Tensor:
-        features = pool(self.body(batch))
+        features = pool(tapped(self.body(batch)))
         return self.head(self.dropout(functional.layer_norm(features, features.shape[1:])))
 
 

@@ -9,6 +9,7 @@ from torch.nn import functional
 from oncotune.trainables.imaging.batches import Rows, to_images
 from oncotune.trainables.networks.compute import compact
 from oncotune.trainables.networks.frozen import Frozen
+from oncotune.trainables.networks.taps import tapped
 
 POOLED_STAGES = 3
 BANDS = 3
@@ -28,7 +29,7 @@ def summarise(maps: Tensor) -> Tensor:
 class Features(Frozen):
     def forward(self, pixels: Rows) -> Tensor:
         maps = self.network.maps(to_images(pixels, self.size), POOLED_STAGES)
-        return torch.cat([summarise(activations.float()) for activations in maps], 1)
+        return torch.cat([summarise(tapped(own.float())) for own in maps], 1)
 
 
 @dataclass(frozen=True)

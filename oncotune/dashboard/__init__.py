@@ -1,0 +1,1 @@
+"""The dashboard and the report. They read only study folders, and import no torch or Ray."""

@@ -1,0 +1,1 @@
+"""Plotly figures, for the pages and the report alike."""

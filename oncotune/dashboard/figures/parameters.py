@@ -1,0 +1,182 @@
+"""What a search learned about its parameters. Frames hold scored trials, best first."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from plotly.graph_objects import Figure
+
+from oncotune.dashboard.figures.base import chart, line, points
+from oncotune.dashboard.markup import escape
+from oncotune.dashboard.palette import BLUE, GREY, ORANGE, RAMP
+from oncotune.errors import short
+from oncotune.searchers.space import Choice, Parameter, Space
+
+HOVER = {"hovertemplate": "Trial %{customdata}: %{y:.4f}<extra></extra>", "showlegend": False}
+LONGEST_LABEL, MOST_LINES = 24, 1000
+# Values that span more than this factor are spread by their logarithm.
+WIDE = 20
+
+
+def label(value: object) -> str:
+    text = short(value)
+    return escape(text if len(text) <= LONGEST_LABEL else f"…{text[1 - LONGEST_LABEL :]}")
+
+
+def is_wide(values: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(values) and 0 < WIDE * values.min() < values.max()
+
+
+def importance(shares: pd.Series) -> Figure:
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": shares.to_numpy(),
+        "y": list(map(escape, shares.index)),
+    }
+    bars |= {
+        "marker": {"color": BLUE},
+        "texttemplate": "%{x:.0%}",
+        "width": 0.1 + 0.08 * len(shares),
+        "hoverinfo": "skip",
+    }
+    axes = {
+        "xaxis_tickformat": ".0%",
+        "xaxis_rangemode": "nonnegative",
+        "yaxis_autorange": "reversed",
+    }
+    return chart("importance", [bars], "Share of the differences in rank", **axes)
+
+
+def axis_of(name: str, values: pd.Series) -> dict:
+    """Trials without the parameter pass through `unused`, at the bottom."""
+    if pd.api.types.is_numeric_dtype(values) and values.nunique() > 4:
+        along = np.log(values) if is_wide(values) else values
+        places, marks = (along - along.min()) / (along.max() - along.min()), np.linspace(0, 1, 4)
+        ends = along.min() + marks * (along.max() - along.min())
+        texts = [short(float(own)) for own in (np.exp(ends) if is_wide(values) else ends)]
+    else:
+        numbers, kinds = pd.factorize(values, sort=True)
+        marks, texts = np.linspace(0, 1, len(kinds)), list(map(label, kinds))
+        places = pd.Series(marks[numbers], values.index).where(numbers >= 0)
+    unused = int(values.isna().any())
+    ticks = {"tickvals": [*[-0.25] * unused, *marks], "ticktext": [*["unused"] * unused, *texts]}
+    return {"label": escape(name), "values": places.fillna(-0.25).to_numpy()} | ticks
+
+
+def parallel(frame: pd.DataFrame, names: Sequence[str], score: str) -> Figure:
+    frame = frame.iloc[:: -(len(frame) // MOST_LINES + 1)].combine_first(frame.head(20))
+    frame = frame.sort_values("score")  # The best are drawn last, on top.
+    axes = [axis_of(name, frame[name]) for name in names]
+    trace = {
+        "type": "parcoords",
+        "dimensions": [
+            *axes,
+            {"label": score, "tickformat": ".3f", "values": frame.score.to_numpy()},
+        ],
+        "line": {"color": frame.score.rank(pct=True).to_numpy(), "colorscale": RAMP},
+        "labelfont": {"size": 13},
+        "tickfont": {"size": 11},
+    }
+    return chart("parallel", [trace], height=380, margin={"l": 130, "r": 70, "t": 60, "b": 25})
+
+
+def slice_of(frame: pd.DataFrame, name: str, score: str) -> Figure:
+    own = frame.dropna(subset=[name])
+    numeric = pd.api.types.is_numeric_dtype(own[name])
+    across = own[name] if numeric else own[name].map(label)
+    colours = np.where(own.trial == frame.trial.iloc[0], ORANGE, BLUE) if len(own) < 200 else BLUE
+    trace = points(
+        across.to_numpy(), own.score.to_numpy(), colours, customdata=own.trial.to_numpy(), **HOVER
+    )
+    kind = "log" if is_wide(own[name]) else "linear" if numeric else "category"
+    return chart(f"slice {name}", [trace], escape(name), score, xaxis_type=kind, height=290)
+
+
+def trade_off(frame: pd.DataFrame, cost: str, score: str) -> Figure:
+    """The line joins the trials that nothing cheaper beats."""
+    frame = frame.sort_values(cost, kind="stable")
+    front = frame[frame.score > frame.score.cummax().shift(fill_value=-np.inf)]
+    traces = [
+        points(
+            frame[cost].to_numpy(),
+            frame.score.to_numpy(),
+            BLUE,
+            customdata=frame.trial.to_numpy(),
+            **HOVER,
+        ),
+        line(front[cost], front.score, ORANGE, "best for its cost", line={"shape": "hv"}),
+    ]
+    kind = "log" if is_wide(frame[cost]) else "linear"
+    return chart(
+        "trade-off", traces, cost[0].upper() + cost[1:], score, xaxis_type=kind, showlegend=True
+    )
+
+
+def unit_axis(name: str, parameter: Parameter) -> dict:
+    chosen = isinstance(parameter, Choice)
+    marks = parameter.snap(np.linspace(0, 1, 50)) if chosen else np.linspace(0, 1, 5)
+    marks = np.unique(marks)
+    ticks = {"tickvals": marks, "ticktext": [label(parameter.value(own)) for own in marks]}
+    return {"title": {"text": escape(name)}, "range": [-0.04, 1.04]} | ticks
+
+
+def swarm(
+    space: Space,
+    rounds: Sequence[np.ndarray],
+    names: Sequence[str],
+    earlier: list[dict],
+    chosen: dict,
+) -> Figure:
+    """An animation of the agents on two parameters, over the trials that came before."""
+    across, up = [list(space.parameters).index(name) for name in names]
+
+    def agents(positions: np.ndarray) -> dict:
+        return points(positions[:, across], positions[:, up], BLUE, name="agents", hoverinfo="skip")
+
+    def trials(configs: list[dict], colour: str, name: str, **marker: object) -> dict:
+        places = [space.encode(own) for own in configs if all(key in own for key in names)]
+        positions = np.reshape(places, (-1, len(space.parameters)))
+        return points(
+            positions[:, across],
+            positions[:, up],
+            colour,
+            name=name,
+            marker=marker,
+            hoverinfo="skip",
+        )
+
+    def go(frames: list[str] | None, milliseconds: int) -> dict:
+        pace = {"frame": {"duration": milliseconds, "redraw": False}, "mode": "immediate"}
+        return {"method": "animate", "args": [frames, pace | {"transition": {"duration": 250}}]}
+
+    traces = [
+        agents(rounds[0]),
+        trials(earlier, GREY, "earlier trials", symbol="x-thin-open", size=7),
+        trials([chosen], ORANGE, "the trial that followed", symbol="star", size=16),
+    ]
+    steps = [{"label": str(n + 1)} | go([str(n)], 0) for n in range(len(rounds))]
+    figure = chart(
+        "swarm",
+        traces,
+        height=480,
+        xaxis=unit_axis(names[0], space.parameters[names[0]]),
+        yaxis=unit_axis(names[1], space.parameters[names[1]]),
+        sliders=[
+            {
+                "steps": steps,
+                "currentvalue": {"prefix": "Round "},
+                "x": 0.1,
+                "len": 0.9,
+                "pad": {"t": 45},
+            }
+        ],
+        updatemenus=[
+            {"type": "buttons", "buttons": [{"label": "Play"} | go(None, 350)], "showactive": False}
+            | {"x": 0, "y": 0, "xanchor": "left", "yanchor": "top", "pad": {"t": 70}}
+        ],
+    )
+    figure.frames = [
+        {"name": str(n), "data": [agents(own)], "traces": [0]} for n, own in enumerate(rounds)
+    ]
+    return figure
