@@ -16,7 +16,14 @@ demo: install
 test: install
 	$(BIN)/pytest
 
-test-full: install
+# What only a test cluster's nodes get: Ray's Jobs API, and an S3 server.
+.venv/tools/installed: .venv/installed
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --channel conda-forge seaweedfs
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --target $(@D)/jobs 'ray[default]'
+	touch $@
+
+test-full: .venv/tools/installed
 	$(BIN)/pytest -m full
 
 lint: install

@@ -20,7 +20,8 @@ import pandas as pd
 import psutil
 
 import oncotune
-from oncotune.platform.journal import JournalWriter, sole_writer
+from oncotune.platform.custody import sole_writer
+from oncotune.platform.journal import JournalWriter
 from oncotune.platform.study import Study
 from tests.dashboard.browser import browser_page
 from tests.dashboard.test_sharing import dashboard

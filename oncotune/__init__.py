@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from oncotune.deployment.predicting import predict
     from oncotune.platform.checking import check
     from oncotune.platform.comparison import compare
+    from oncotune.platform.jobs import job_logs, stop_job, submit
     from oncotune.platform.listing import systems
     from oncotune.platform.own_model import own_system
     from oncotune.platform.study import best, load_study, status
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _HOMES = {
     **dict.fromkeys(("best", "load_study", "status"), "platform.study"),
     **dict.fromkeys(("demo", "fetch", "search"), "platform.verbs"),
+    **dict.fromkeys(("job_logs", "stop_job", "submit"), "platform.jobs"),
     "check": "platform.checking",
     "compare": "platform.comparison",
     "systems": "platform.listing",
@@ -47,6 +49,7 @@ __all__ = [
     "evaluate",
     "export",
     "fetch",
+    "job_logs",
     "load_bundle",
     "load_study",
     "own_system",
@@ -55,6 +58,8 @@ __all__ = [
     "search",
     "serve_dashboard",
     "status",
+    "stop_job",
+    "submit",
     "systems",
     "train",
 ]

@@ -12,6 +12,17 @@ class SearchError(RuntimeError):
     """A search that ran, and ended without a model."""
 
 
+class StorageError(SearchError):
+    """The study cannot be written now. What it holds is safe."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.cause} The search has stopped. Run the same command again to resume it."
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     names = list(known)
     close = get_close_matches(str(name), names, n=1)

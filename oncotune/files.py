@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from oncotune.errors import UserError
+from oncotune.errors import StorageError, UserError
 
 UNFINISHED = ".unfinished"
 
@@ -35,16 +35,28 @@ def flush(path: Path) -> None:
 
 
 @contextmanager
+def storing(place: Path, *also: type[Exception]) -> Iterator[None]:
+    """A full disk is no fault of what was being written."""
+    try:
+        yield
+    except (OSError, *also) as error:
+        if isinstance(error, TimeoutError):
+            raise
+        raise StorageError(f"Cannot write {place}: {getattr(error, 'strerror', error)}.") from None
+
+
+@contextmanager
 def durably(path: Path) -> Iterator[Path]:
     """Yields a draft, which takes the place of `path` once it is whole and on disk."""
-    if not path.parent.exists():
-        path.parent.mkdir()
-        flush(path.parent.parent)
-    draft = path.with_name(path.name + UNFINISHED)
-    yield draft
-    flush(draft)
-    draft.replace(path)
-    flush(path.parent)
+    with storing(path):
+        if not path.parent.exists():
+            path.parent.mkdir()
+            flush(path.parent.parent)
+        draft = path.with_name(path.name + UNFINISHED)
+        yield draft
+        flush(draft)
+        draft.replace(path)
+        flush(path.parent)
 
 
 def write_durably(path: Path, text: str) -> None:

@@ -20,6 +20,12 @@ from oncotune.trainables.system import Learner, System
 CURVES = {"peak": (0.6, 0.9, 0.7), "nan": (1.0, math.nan, 1.0)}
 
 
+def gpu_share():
+    import ray
+
+    return ray.get_runtime_context().get_assigned_resources()["GPU"]
+
+
 class ToyLearner(Learner):
     """Gets a chosen share of the images right at each step."""
 
@@ -34,7 +40,9 @@ class ToyLearner(Learner):
             raise ArithmeticError("the toy broke")
         if self.config["habit"] == "die":
             os._exit(1)
-        time.sleep(self.config["pause"])
+        if self.config["habit"] == "greedy" and gpu_share() < 0.5:
+            raise RuntimeError("CUDA out of memory")
+        time.sleep(1000 if self.config["habit"] == "hang" else self.config["pause"])
         self.done += 1
         return 1 - self.curve[self.done - 1]
 
@@ -122,7 +130,7 @@ def predictor(system, config, task, weights):
     return lambda images: learner.predict(Inputs(images, system.stages(config), StageCache()))
 
 
-def run_without_ray(conductor, problems, scratch, on_turn):
+def run_without_ray(conductor, problems, scratch, on_turn, site):
     """Gives each running trial one step in turn."""
     runners = {}
     while not conductor.is_over():

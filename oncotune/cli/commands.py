@@ -2,7 +2,6 @@
 
 import atexit
 import io
-import json
 import os
 import signal
 import sys
@@ -15,6 +14,25 @@ from typing import Annotated, Any
 import typer
 
 import oncotune
+from oncotune.cli import job_commands
+from oncotune.cli.options import (
+    Address,
+    AsJson,
+    Assignments,
+    BundleFolder,
+    Dataset,
+    Out,
+    Searcher,
+    Seed,
+    Studies,
+    StudyFolder,
+    System,
+    Task,
+    Time,
+    Trials,
+    overrides_from,
+    show,
+)
 from oncotune.errors import some
 
 LAUNCHED = time.monotonic()
@@ -26,42 +44,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-StudyFolder = Annotated[str, typer.Argument(metavar="STUDY", help="A folder, or in a bucket.")]
-Studies = Annotated[list[str], typer.Argument(metavar="STUDY...", help="Folders, or in buckets.")]
-BundleFolder = Annotated[Path, typer.Argument(metavar="BUNDLE", help="What `export` wrote.")]
-Dataset = Annotated[Path, typer.Argument(help="A folder, a table, an .npz or a study file (YAML).")]
-Out = Annotated[Path, typer.Option(help="The study's folder. Name it again to resume or extend.")]
-Task = Annotated[str | None, typer.Option(help="classify or segment.")]
-System = Annotated[
-    str | None,
-    typer.Option(help="How to train: one name, A,B or all. [default: transfer or segmenter]"),
-]
-Searcher = Annotated[str | None, typer.Option(help="aquila, bdhoa, chicken, optuna or random.")]
-Trials = Annotated[int | None, typer.Option(help="Finished trials, in total.")]
-Time = Annotated[str | None, typer.Option(help="Time in total, like 90s or 1h. [default: 10m]")]
-Seed = Annotated[int | None, typer.Option(help="Seeds the split, the searcher and training.")]
-Assignments = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Any setting, like space.epochs=4."),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
-
-
-def show(result: Any, as_json: bool, view: str) -> None:
-    if as_json:
-        print(json.dumps(result, indent=2))
-    else:
-        from oncotune.cli import model_views, views
-
-        draw = getattr(model_views, view, None) or getattr(views, view)
-        views.console().print(draw(result), crop=False)
-
-
-def overrides_from(assignments: list[str] | None) -> dict[str, Any]:
-    from oncotune.platform.study_file import parse_assignments
-
-    return parse_assignments(assignments or [])
 
 
 def measuring(verb: str) -> AbstractContextManager[Callable[[int, int], None]]:
@@ -134,12 +116,22 @@ def search(
     trials: Trials = None,
     time: Time = None,
     seed: Seed = None,
+    address: Address = None,
     sets: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the best model for a dataset."""
     options = {"out": out, "searcher": searcher, "trials": trials, "time": time, "seed": seed}
-    run(oncotune.search, sets, as_json, data=data, task=task, system=system, **options)
+    run(
+        oncotune.search,
+        sets,
+        as_json,
+        data=data,
+        task=task,
+        system=system,
+        address=address,
+        **options,
+    )
 
 
 @app.command()
@@ -288,6 +280,9 @@ def fetch(
     with measuring("Downloading") as progress:
         fetched = oncotune.fetch(name, out=out, overrides=overrides_from(sets), progress=progress)
     show(fetched, as_json, "fetched")
+
+
+app.add_typer(job_commands.app)
 
 
 def main() -> None:

@@ -73,7 +73,7 @@ class Lines(Progress):
         finished = {trial.id for trial in study.trials if trial.finished}
         if self.reported is None:
             announce_findings(self.console, study)
-            self.console.out(f"{self.headline(study)}: searching into {study.folder}")
+            self.console.out(f"{self.headline(study)}: searching into {study.place}")
             self.reported = finished
         for number in sorted(finished - self.reported):
             trial = study.trials[number]

@@ -97,8 +97,8 @@ def optional_arrays(file: Path) -> dict[str, np.ndarray]:
 
 def kept_trials(study: Study) -> list[Trial]:
     """Those whose predictions the study still holds, best first."""
-    held = study.listing(study.folder / "weights")
-    return [own for own in study.ranking() if str(own.id) in held and own.best_step["saved"]]
+    held = study.saved_steps()
+    return [own for own in study.ranking() if own.best_step["step"] in held.get(own.id, ())]
 
 
 def on_validation(study: Study, trial: Trial) -> Outcomes | None:

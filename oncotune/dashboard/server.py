@@ -16,8 +16,8 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from oncotune.bucket import is_bucket
 from oncotune.errors import UserError
-from oncotune.platform.bucket import is_bucket
 from oncotune.platform.study import Location
 
 PASSWORD, SHORTEST_PASSWORD = "ONCOTUNE_PASSWORD", 12

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from oncotune.bucket import Bucket, is_bucket
 from oncotune.errors import UserError
 from oncotune.platform import journal
-from oncotune.platform.bucket import Bucket, is_bucket
 from oncotune.platform.study import Study, load_study
 
 DEEPEST = 5
@@ -27,6 +27,12 @@ def folders_under(root: Path) -> list[str]:
     return sorted(found)
 
 
+def addresses_under(address: str) -> list[str]:
+    bucket = Bucket(address)
+    headers = (file for file in bucket.files(bucket.folder) if file.name == journal.HEADER)
+    return sorted(bucket.address_of(file.parent) for file in headers)
+
+
 class Shelf:
     def __init__(self, place: str) -> None:
         self.place, self._lock = place, threading.RLock()
@@ -38,7 +44,7 @@ class Shelf:
         with self._lock:
             if (began := time.monotonic()) >= self._next_search:
                 bucket = is_bucket(self.place)
-                found = Bucket(self.place).studies() if bucket else folders_under(Path(self.place))
+                found = addresses_under(self.place) if bucket else folders_under(Path(self.place))
                 self._places = {self._name(own): own for own in found}
                 self._next_search = began + (time.monotonic() - began) / SEARCH_SHARE
             return list(self._places)

@@ -14,6 +14,7 @@ from oncotune.data.regions import mask_classes, read_regions
 from oncotune.data.sample import Sample, Split
 from oncotune.data.survey import Scan
 from oncotune.errors import UserError
+from oncotune.spool import joined, taken
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,13 @@ def to_dataset(audit: Audit, threads: int = 1) -> Dataset:
                 pool.map(lambda s: read_regions(s.masks, shapes[s.image]).shrink(side), samples)
             )
         classes = mask_classes(masks, audit.inventory.data.mask_classes)
-        every = np.stack([mask.as_classes(classes) for mask in masks])
+        every = joined((mask.as_classes(classes)[None] for mask in masks), len(masks))
     else:
         classes = tuple(sorted({sample.label for sample in samples}))
         every = np.array([classes.index(sample.label) for sample in samples])
-    labels = {split: every[[s.split == split for s in samples]] for split in Split}
+    labels = {
+        split: taken(every, np.flatnonzero([s.split == split for s in samples])) for split in Split
+    }
     if bare := [split for split in Split if audit.inventory.segments and not labels[split].any()]:
         raise UserError(
             f"No {' or '.join(bare)} image has a lesion in its mask, so Dice is undefined. "

@@ -11,6 +11,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from oncotune.data.arrays import archive_of, decode_row
 from oncotune.data.pixels import MOST_PIXELS, Decoded, refuse_oversize, to_unit_range
 from oncotune.errors import UserError
+from oncotune.spool import joined
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM")
 SIGNATURE = re.compile(rb"\x89PNG|\xff\xd8\xff|BM.{4}\0{4}|II[*+]\0|MM\0[*+]|P[1-6]\s+[#\d]", re.S)
@@ -108,4 +109,5 @@ def to_square(image: Image.Image, side: int) -> np.ndarray:
 
 def stack(squares: Sequence[np.ndarray], channels: int) -> np.ndarray:
     """One array, in which grey images fill every channel."""
-    return np.stack([np.broadcast_to(square, (*square.shape[:2], channels)) for square in squares])
+    filled = (np.broadcast_to(own, (1, *own.shape[:2], channels)) for own in squares)
+    return joined(filled, len(squares))

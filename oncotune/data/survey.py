@@ -16,6 +16,7 @@ from oncotune.data.arrays import archive_of
 from oncotune.data.images import UnreadableError, decode, plain, to_square
 from oncotune.data.likeness import THUMBNAIL, to_thumbnail
 from oncotune.data.masks import measure_mask
+from oncotune.spool import allocate
 
 FILES_AHEAD = 512
 
@@ -50,7 +51,8 @@ class Survey:
     outlines: dict[Path, Outline] = field(default_factory=dict)
     faults: dict[Path, str] = field(default_factory=dict)
 
-    def read_image(self, path: Path, side: int | None) -> None:
+    def read_image(self, path: Path, room: np.ndarray | None) -> None:
+        """`room` is shaped (3, side, side). A grey square takes only the first third."""
         decoded = decode(path)
         image = plain(decoded.image)
         digest = hashlib.sha256(f"{image.size}".encode())
@@ -64,8 +66,10 @@ class Survey:
             patient=decoded.patient,
             exam=decoded.exam,
         )
-        if side:
-            self.squares[path] = to_square(image, side)
+        if room is not None:
+            square = to_square(image, room.shape[1])
+            self.squares[path] = room[: square.shape[2]].reshape(square.shape)
+            self.squares[path][:] = square
 
     def read_mask(self, path: Path) -> None:
         image = decode(path).image
@@ -120,10 +124,16 @@ def survey_files(
     jobs = [(path, False) for path in images if side or path not in survey.scans]
     jobs += [(path, True) for path in masks if path not in survey.outlines]
 
+    rooms = (
+        dict(zip(images, allocate((len(images), 3, side, side), np.uint8), strict=True))
+        if side
+        else {}
+    )
+
     def read(job: tuple[Path, bool]) -> None:
         path, is_mask = job
         try:
-            survey.read_mask(path) if is_mask else survey.read_image(path, side)
+            survey.read_mask(path) if is_mask else survey.read_image(path, rooms.get(path))
         except UnreadableError as error:
             survey.faults[path] = error.reason
 

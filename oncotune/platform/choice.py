@@ -41,16 +41,19 @@ class Panel:
     """Whether the trials' reruns count, or only the validation split."""
 
     def __post_init__(self) -> None:
-        images = self.problem.pool if self.out_of_fold else self.problem.validation
+        parts = [self.problem.validation, *[self.problem.train] * self.out_of_fold]
+        labels = np.concatenate([own.labels for own in parts])
         self.segments = self.settings.task == "segment"
-        self.truth = small_masks(images.labels) if self.segments else images.labels
+        self.truth = small_masks(labels) if self.segments else labels
         self.held_out = cache(self._read)
 
     def _read(self, number: int) -> np.ndarray:
         trial, study = self.study.trials[number], self.study.folder
         member, folds = member_of(trial), sorted(trial.reruns) if self.out_of_fold else []
         folders = [step_folder(study, member), *(rerun_folder(study, member, f) for f in folds)]
-        return np.concatenate([kept_predictions(load_file(own / VALIDATION)) for own in folders])
+        return np.concatenate(
+            [kept_predictions(load_file(self.study.fetch(own / VALIDATION))) for own in folders]
+        )
 
     def mean(self, trials: Sequence[Trial]) -> np.ndarray:
         return np.mean([self.held_out(trial.id) for trial in trials], 0)
@@ -102,7 +105,8 @@ def describe(panel: Panel, trials: Sequence[Trial], with_reruns: Sequence[Trial]
 def choose_model(study: Study, settings: Settings, problem: Problem) -> Record:
     """Starts from the best finalist, and adds each other one that raises the held-out score."""
     ranking = [trial for trial in study.ranking() if study.fits(trial)]
-    rerun = [t for t in ranking if is_rerun(t, problem) and study.weights(t).exists()]
+    saved = study.saved_steps()
+    rerun = [t for t in ranking if is_rerun(t, problem) and t.id in saved]
     # A trial with a clear lead is not dropped for want of time to rerun it.
     out_of_fold = bool(rerun) and (ranking[0].score or 0) - (rerun[0].score or 0) <= LUCK
     panel = Panel(study, settings, problem, out_of_fold)

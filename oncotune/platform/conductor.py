@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from oncotune.platform.allocation import rank_regimes, rank_systems
-from oncotune.platform.finals import Finals
+from oncotune.platform.finals import Finals, rerun_of
 from oncotune.platform.history import observe
 from oncotune.platform.members import cost_of
+from oncotune.platform.placement import Placement
 from oncotune.platform.planning import Plan
 from oncotune.platform.pruning import should_prune
 from oncotune.platform.recorder import LEADERS, Recorder
@@ -27,6 +28,9 @@ FAILURES_BEFORE_GIVING_UP = 8
 CLOSING_SECONDS = 1.5
 # The share of the budget by which a search may overrun if a slower model takes the lead late.
 OVERRUN = 0.08
+# A step hangs once it has run for this long and a little more for each image, and has also taken
+# this many times as long as any other.
+HANG_SECONDS, HANG_SECONDS_PER_IMAGE, HANG_FACTOR = 1800, 2, 50
 
 
 @dataclass
@@ -40,6 +44,9 @@ class Conductor:
     reruns: int
     """The folds on which each finalist is trained again."""
     comparing_seconds: float = 0
+    testing_speed: float = 1
+    """How many times faster than a worker the driver scores the test split."""
+    images: int = 0
 
     def __post_init__(self) -> None:
         self.study, self.trials = self.recorder.study, self.recorder.study.trials
@@ -47,7 +54,8 @@ class Conductor:
         self.space_used_up = self._all_used_up()
         self.budget = self.settings.seconds or math.inf
         self.finals = Finals(self.study, self.reruns, self.hardware.workers, self.budget)
-        self.closing_seconds = CLOSING_SECONDS
+        self.placement = Placement(self.hardware.workers, self.hardware.gpus)
+        self.closing_seconds, self.longest_step = CLOSING_SECONDS, 0.0
         self._plan_closing()
 
     @property
@@ -69,14 +77,26 @@ class Conductor:
 
     def next_job(self) -> tuple[Trial, Assignment | Rerun] | None:
         """None if there is no worker, budget or configuration for one."""
-        busy = sum(trial.state is State.RUNNING for trial in self.trials) + len(self.finals.running)
-        if self.is_over() or busy >= self.hardware.workers:
+        if not self.placement.has_room or self.is_over():
             return None
-        return self.finals.start_rerun() if self.finals.begun else self._next_trial()
+        if not self.finals.begun:
+            return self._next_trial()
+        for trial, fold in self.finals.missing(self.finals.planned):
+            if (trial.id, fold) not in self.placement.running:
+                self.placement.start(trial, fold)
+                return trial, rerun_of(self.study, trial, fold)
+        return None
+
+    def step_seconds(self, job: Assignment | Rerun) -> float:
+        """When a job's step counts as hanging. A rerun is one step of many epochs."""
+        least = HANG_SECONDS + HANG_SECONDS_PER_IMAGE * self.images
+        limit = self.settings.step_time or max(least, HANG_FACTOR * self.longest_step)
+        return limit * (job.steps if isinstance(job, Rerun) else 1)
 
     def report_rerun(self, trial: Trial, fold: int, report: dict[str, Any]) -> None:
-        self.finals.running.discard((trial.id, fold))
-        self.recorder.record("rerun", trial=trial.id, fold=fold, **{"error": None} | report)
+        if not self.placement.retries(trial, fold, report):
+            self.recorder.record("rerun", trial=trial.id, fold=fold, **{"error": None} | report)
+        del self.placement.running[trial.id, fold]
 
     @staticmethod
     def _must_finish(trial: Trial) -> bool:
@@ -109,11 +129,15 @@ class Conductor:
             self.space_used_up = self._all_used_up()
         else:
             return None
+        self.placement.start(trial)
         return trial, self._assign(trial)
 
     def report(self, trial: Trial, report: dict[str, Any]) -> None:
         """Record a step, and end the trial if it should not take another."""
-        if "error" in report:
+        self.longest_step = max(self.longest_step, report.get("seconds", 0))
+        if self.placement.retries(trial, 0, report):
+            self.end(trial, State.INTERRUPTED, report["error"])
+        elif "error" in report:
             self.end(trial, State.FAILED, report["error"])
         elif "diverged" in report:
             self.end(trial, State.DIVERGED, "The loss or the predictions were not finite.")
@@ -130,16 +154,18 @@ class Conductor:
         self._plan_closing()
 
     def end(self, trial: Trial, state: State, error: str | None = None) -> None:
+        self.placement.running.pop((trial.id, 0), None)
         self.recorder.record("trial_ended", trial=trial.id, state=state, error=error)
         self.history[trial.id] = observe(self.study, trial)
         self.recorder.drop_spare_weights()
 
     def _testing_seconds(self, parts: list[tuple[dict[str, Any], int]]) -> float:
-        speed_up = 1 if self.hardware.gpus else math.sqrt(self.hardware.workers)
-        return (cost_of(parts, "latency") * self.test_images + self.comparing_seconds) / speed_up
+        predicting = cost_of(parts, "latency") * self.test_images / self.testing_speed
+        return predicting + self.comparing_seconds / max(self.testing_speed, 1)
 
     def _plan_closing(self) -> None:
         """Leave time to test the leader, and nearly enough for an ensemble of all the finalists."""
+        self.finals.workers = self.placement.at_once
         self.finals.begun |= self.finals.is_due(self.seconds_left)
         self.finals.plan(self.seconds_left)
         planned, ranking = self.finals.planned, self.study.ranking()

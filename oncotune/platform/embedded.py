@@ -19,6 +19,15 @@ UNSTARTED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
 LONGEST_TEMPORARY_PATH = 16
 # Ray remembers its first token for the life of the process.
 TOKEN = secrets.token_hex(32)
+# Under `uv run`, Ray would otherwise upload the current folder, with any images in it.
+QUIET_RAY = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+
+
+def refuse_second_ray() -> None:
+    import ray
+
+    if ray.is_initialized():
+        raise UserError("Ray is already running in this process. Call ray.shutdown() first.")
 
 
 @contextmanager
@@ -31,8 +40,7 @@ def private_ray(
     """
     environment = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On every system, this selects loopback.
-        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-        "RAY_USAGE_STATS_ENABLED": "0",
+        **QUIET_RAY,
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": TOKEN,
     }
@@ -41,8 +49,7 @@ def private_ray(
         import ray
         from ray._private import node, ray_constants
 
-        if ray.is_initialized():
-            raise UserError("Ray is already running in this process. Call ray.shutdown() first.")
+        refuse_second_ray()
         # Ray reads these two variables at import, which the caller may have done already.
         stack.enter_context(
             mock.patch.multiple(

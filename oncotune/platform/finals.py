@@ -58,7 +58,6 @@ class Finals:
     workers: int
     budget: float
     planned: list[Trial] = field(default_factory=list)
-    running: set[tuple[int, int]] = field(default_factory=set)
     begun: bool = False
     """From then on the plan stands, and no trial starts."""
 
@@ -86,10 +85,3 @@ class Finals:
         running = (t for t in self.study.trials if t.state is State.RUNNING and t.steps)
         wait = max((trial.steps[-1]["seconds"] for trial in running), default=0) / 2
         return seconds_left <= self.seconds_for(self.planned) + wait
-
-    def start_rerun(self) -> tuple[Trial, Rerun] | None:
-        for trial, fold in self.missing(self.planned):
-            if (trial.id, fold) not in self.running:
-                self.running.add((trial.id, fold))
-                return trial, rerun_of(self.study, trial, fold)
-        return None

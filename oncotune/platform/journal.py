@@ -1,21 +1,17 @@
 """A study's files: a header, and records that one writer appends in numbered segments."""
 
-import fcntl
 import json
 import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from oncotune.errors import UserError
-from oncotune.files import flush
+from oncotune.files import flush, storing
 
 FORMAT = 1
 HEADER, LOCK, JOURNAL = "study.json", "study.lock", "journal"
 RECORDS_PER_SEGMENT = 1000
-LOCK_ATTEMPTS = 10
 ENVELOPE = "format", "event", "at"
 
 Record = dict[str, Any]
@@ -71,52 +67,23 @@ class JournalReader:
                 self.offset += len(line)
 
 
-def is_locked(folder: Path) -> bool:
-    try:
-        with (folder / LOCK).open("rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except FileNotFoundError:
-        return False
-    except BlockingIOError:
-        return True
-    return False
-
-
-@contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    """Hold the study's lock. The system releases it when its holder ends, however that happens."""
-    with (folder / LOCK).open("ab") as lock:
-        for _ in range(LOCK_ATTEMPTS):
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:  # Perhaps only a reader, looking to see whether we exist.
-                time.sleep(0.05)
-        else:
-            raise UserError(
-                f"Another search is running in {folder}. Wait for it, or choose another --out."
-            )
-        yield
-
-
 class JournalWriter:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.written = folder, 0
+    def __init__(self, folder: Path, segment_records: int = RECORDS_PER_SEGMENT) -> None:
+        self.folder, self.segment_records, self.written = folder, segment_records, 0
         self.segment_number = max((int(segment.stem) for segment in segments(folder)), default=0)
 
     def append(self, record: Record) -> None:
-        starts_segment = self.written % RECORDS_PER_SEGMENT == 0
+        starts_segment = self.written % self.segment_records == 0
         self.segment_number += starts_segment
         segment = self.folder / JOURNAL / f"{self.segment_number:06d}.jsonl"
-        segment.parent.mkdir(exist_ok=True)
-        try:
+        # If this fails the line may be torn, so nothing more goes into its segment.
+        written, self.written = self.written, 0
+        with storing(segment):
+            segment.parent.mkdir(exist_ok=True)
             with segment.open("a", encoding="utf-8") as file:
                 file.write(json.dumps({"format": FORMAT} | record, allow_nan=False) + "\n")
                 file.flush()
                 os.fsync(file.fileno())
-        except OSError:
-            self.written = 0  # The line may be torn, so nothing more goes into this segment.
-            raise
-        if starts_segment:
-            flush(segment.parent)
-        self.written += 1
+            if starts_segment:
+                flush(segment.parent)
+        self.written = written + 1

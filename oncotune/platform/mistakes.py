@@ -41,7 +41,9 @@ def explain_mistakes(study: Study, settings: Settings, dataset: Dataset, held_ou
     if not explains(settings):
         return
     for model in map(alone, study.champions()):
-        if (file := step_folder(study.folder, model["members"][0]) / VALIDATION).exists():
+        if study.fetch(
+            file := step_folder(study.folder, model["members"][0]) / VALIDATION
+        ).exists():
             keep(model, Split.VALIDATION, held_out, load_file(file))
     if study.test_of(model := study.model()):
         tested = Predictions.load(study.predictions(model)).arrays

@@ -11,7 +11,6 @@ from oncotune.platform.problems import training_and_validation
 from oncotune.platform.settings import Settings
 from oncotune.platform.stored_data import anonymous, describe_data, with_stored_split
 from oncotune.trainables.cache import StageCache
-from oncotune.trainables.hardware import Hardware
 from oncotune.trainables.runner import Problem
 from oncotune.trainables.system import Task
 from oncotune.trainables.systems.own.system import OWN_KINDS
@@ -42,21 +41,21 @@ def prepare(
     settings: Settings,
     inventory: Inventory,
     side: int,
-    hardware: Hardware,
+    cores: int,
+    trial_threads: int,
     folder: Path,
     stored: Record | None = None,
     all_data: bool = False,
 ) -> Prepared:
-    audit = run_audit(inventory, seed=settings.seed, side=side, threads=hardware.cores)
+    audit = run_audit(inventory, seed=settings.seed, side=side, threads=cores)
     audit.refuse_errors()
     audit = with_stored_split(audit if settings.keep_cases else anonymous(audit), folder, stored)
-    dataset = to_dataset(audit, hardware.cores)
+    dataset = to_dataset(audit, cores)
     task = replace(task_for(settings, inventory), classes=dataset.classes)
     train, validation, held_out = training_and_validation(dataset, task, all_data)
     cache, systems = StageCache(settings.cache_gigabytes * 1e9), settings.system.items()
     problems = {
-        name: Problem(own, task, train, validation, cache, hardware.threads)
-        for name, own in systems
+        name: Problem(own, task, train, validation, cache, trial_threads) for name, own in systems
     }
     kinds: dict[type, str] = {kind: name for name, kind in OWN_KINDS.items()}
     header = {

@@ -8,6 +8,7 @@ import numpy as np
 from oncotune.data.dataset import Dataset
 from oncotune.data.sample import Sample, Split
 from oncotune.data.splits import deal_evenly, deal_folds
+from oncotune.spool import joined, taken
 from oncotune.trainables.stages import Images
 from oncotune.trainables.system import RERUNS, Task
 
@@ -27,7 +28,7 @@ def in_folds(
     folds = np.array(deal(samples))
     order, sizes = folds.argsort(kind="stable"), np.unique(folds, return_counts=True)[1]
     pixels, labels = (
-        np.concatenate([arrays[split] for split in splits])[order]
+        taken(joined((arrays[split] for split in splits), len(samples)), order)
         for arrays in (dataset.pixels, dataset.labels)
     )
     images = Images(pixels, labels, group_numbers(samples)[order], tuple(sizes.tolist()))

@@ -5,34 +5,42 @@ import math
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from oncotune.errors import UserError, some
+from oncotune.bucket import Bucket
+from oncotune.errors import StorageError, UserError, some
 from oncotune.files import UNFINISHED, write_durably
 from oncotune.platform import journal
+from oncotune.platform.custody import Lease, sole_writer
 from oncotune.platform.journal import Record
-from oncotune.platform.study import Study
+from oncotune.platform.study import AUDIT, SPLIT, Study
 from oncotune.platform.trial import Trial, kinds_of
 from oncotune.trainables.hardware import Hardware
 
 LEADERS = 3
+# A bucket cannot append, so it is sent a whole segment each time. Losing these costs only seconds.
+RECORDS_PER_UPLOAD, SENT_LATER = 100, ("step", "trial_started", "trial_resumed")
 
 
-def stored_header(folder: Path) -> Record | None:
+def stored_header(folder: Path, bucket: Bucket | None = None) -> Record | None:
     """The header of the study in `folder`, or None if a new study may go there."""
+    if bucket:
+        for name in journal.HEADER, AUDIT, SPLIT:
+            bucket.pull(folder / name)
     if (folder / journal.HEADER).exists():
         return journal.read_header(folder)
     if folder.is_file():
         raise UserError(f"{folder} is a file. Give --out a new or empty folder.")
     harmless = (journal.LOCK, journal.HEADER + UNFINISHED, ".DS_Store")
-    if others := sorted(path.name for path in folder.glob("*") if path.name not in harmless):
+    paths = bucket.files(folder) if bucket else folder.glob("*")
+    if others := sorted(path.name for path in paths if path.name not in harmless):
         raise UserError(
-            f"{folder} holds other files ({some(others)}) and is not a study. "
-            "Give --out a new or empty folder."
+            f"{bucket.address if bucket else folder} holds other files ({some(others)}) and is not "
+            "a study. Give --out a new or empty folder."
         )
     return None
 
@@ -45,7 +53,7 @@ def differences(before: Any, now: Any, name: str = "") -> Iterator[str]:
         yield f"{name} was {json.dumps(before)} and is now {json.dumps(now)}"
 
 
-def refuse_changes(folder: Path, before: Record, now: Record) -> None:
+def refuse_changes(folder: object, before: Record, now: Record) -> None:
     if changes := list(differences(before, json.loads(json.dumps(now)))):
         raise UserError(
             f"The study in {folder} was started differently: {some(changes, separator='; ')}. "
@@ -56,8 +64,14 @@ def refuse_changes(folder: Path, before: Record, now: Record) -> None:
 class Recorder:
     """Each record reaches the disk first, and then `study`."""
 
-    def __init__(self, folder: Path, began: float) -> None:
-        self.study, self._writer = Study(folder), journal.JournalWriter(folder)
+    def __init__(self, folder: Path, began: float, token: str, lease: Lease | None) -> None:
+        self.study, self.token, self._lease = (
+            Study(folder, lease.bucket if lease else None),
+            token,
+            lease,
+        )
+        segment = RECORDS_PER_UPLOAD if lease else journal.RECORDS_PER_SEGMENT
+        self._writer = journal.JournalWriter(folder, segment)
         self.finalists: set[int] = set()
         self._origin = began - self.study.seconds
 
@@ -70,6 +84,8 @@ class Recorder:
         record = {"event": event, "at": round(self.seconds, 3), **fields}
         self._writer.append(record)
         self.study.apply(record)
+        if self._lease and event not in SENT_LATER:
+            self._lease.send()
 
     @contextmanager
     def run(self, budget: Record, hardware: Hardware, data: Record) -> Iterator[None]:
@@ -77,13 +93,15 @@ class Recorder:
         self.record(
             "run_started", date=started, budget=budget, hardware=asdict(hardware), data=data
         )
-        state = "stopped"
         try:
             yield
-            state = "finished"
-        finally:
-            self.record("run_ended", state=state)
-            self.drop_spare_weights()
+        except StorageError:
+            raise  # The lock's release says that it stopped.
+        except BaseException:
+            self.record("run_ended", state="stopped")
+            raise
+        self.record("run_ended", state="finished")
+        self.drop_spare_weights()
 
     def leaders(self) -> list[Trial]:
         """The finished trials that could be finalists. An unfinished one may yet diverge."""
@@ -102,32 +120,45 @@ class Recorder:
         """Keep the leaders' best steps, and an unfinished trial's best and latest."""
         chosen = {own["trial"] for model in self.study.choices[-1:] for own in model["members"]}
         leaders = {trial.id for trial in self.leaders()} | chosen | self.finalists
-        for folder in self.study.folder.glob("weights/[0-9]*"):
-            trial = self.study.trials[int(folder.name)]
-            if trial.finished and trial.id not in leaders:
-                shutil.rmtree(folder)
+        spare = []
+        for number, steps in self.study.saved_steps().items():
+            if number >= len(self.study.trials):  # Its records were lost with a driver.
                 continue
+            trial = self.study.trials[number]
             needed = {trial.best_step["step"]} if trial.steps else set()
             if not trial.finished:
                 needed |= {trial.last_saved, len(trial.steps) + 1}  # The next may be on its way.
-            for saved in folder.glob("[0-9]*"):
-                if int(saved.name) not in needed:
-                    shutil.rmtree(saved)
+            if trial.finished and trial.id not in leaders:
+                spare.append(self.study.weights(trial))
+            else:
+                spare += [self.study.weights(trial) / str(step) for step in steps - needed]
+        if spare and self._lease:
+            self._lease.send()  # The bucket's records must no longer need them.
+        for folder in spare:
+            if self._lease:
+                self._lease.bucket.remove(folder)
+            else:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
-def recording(folder: Path, header: Record, began: float) -> Iterator[Recorder]:
+def recording(
+    folder: Path, header: Record, began: float, bucket: Bucket | None = None
+) -> Iterator[Recorder]:
     """Start the study that `header` describes, or go on with it."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / journal.LOCK).touch()
-    except OSError as error:
-        raise UserError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another --out."
-        ) from None
-    with journal.sole_writer(folder):
-        if stored := stored_header(folder):
-            refuse_changes(folder, stored, header)
+    lease = Lease(bucket) if bucket else None
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            token = stack.enter_context(lease.held() if lease else sole_writer(folder))
+        except OSError as error:
+            raise UserError(
+                f"Cannot write to {folder}: {error.strerror}. Choose another --out."
+            ) from None
+        if stored := stored_header(folder, bucket):
+            refuse_changes(bucket.address if bucket else folder, stored, header)
         else:
             write_durably(folder / journal.HEADER, json.dumps(header, indent=1))
-        yield Recorder(folder, began)
+            if bucket:  # Without it, the study's other files would look like a stranger's.
+                bucket.push(folder / journal.HEADER)
+        yield Recorder(folder, began, token, lease)

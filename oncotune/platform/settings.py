@@ -39,6 +39,9 @@ def to_seconds(duration: Any) -> Any:
     return sum(float(number) * UNITS[unit] for number, unit in amounts)
 
 
+Duration = Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(to_seconds)]
+
+
 def listed(given: Any) -> list[Any]:
     """From text like `a,b`, a user's own system, or a list of either."""
     if isinstance(given, list | tuple):
@@ -102,7 +105,10 @@ class Settings(Section):
     """Whether the study holds image names, patient ids and previews."""
     start_from: Path | None = None
     trials: int | None = Field(None, gt=0)
-    time: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(to_seconds)] = None
+    time: Duration = None
+    step_time: Duration = None
+    address: str | None = None
+    gpus: int | None = Field(None, ge=0)
     workers: int | None = Field(None, gt=0)
     cache_gigabytes: float = Field(8, ge=0)
 
@@ -135,5 +141,6 @@ class Settings(Section):
 
     def fixed(self) -> dict[str, Any]:
         """The settings that every run of one study must share."""
-        free = {"data", "start_from", "trials", "time", "workers", "cache_gigabytes"}
+        free = {"data", "start_from", "trials", "time", "step_time", "cache_gigabytes"}
+        free |= {"address", "workers", "gpus"}
         return self.model_dump(mode="json", exclude=free)

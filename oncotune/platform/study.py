@@ -6,9 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from oncotune.bucket import Bucket, is_bucket
 from oncotune.errors import UserError
 from oncotune.platform import journal
-from oncotune.platform.bucket import Bucket, is_bucket
+from oncotune.platform.custody import is_being_written
 from oncotune.platform.journal import Record
 from oncotune.platform.members import member_of, step_folder, within_limits
 from oncotune.platform.trial import State, Trial, champions_of, merit
@@ -40,6 +41,7 @@ class Study:
     def _start_over(self) -> None:
         self._reader, self._presumed_dead = journal.JournalReader(self.folder), False
         self.records = 0
+        self._ranked: tuple[int, list[Trial]] = 0, []
         self.trials: list[Trial] = []
         self.choices: list[Record] = []
         self.choice: Record | None = None
@@ -58,7 +60,7 @@ class Study:
                 raise journal.damaged(self.folder / journal.JOURNAL) from None
 
     def _is_alive(self) -> bool:
-        return self.bucket.is_being_written() if self.bucket else journal.is_locked(self.folder)
+        return is_being_written(self.folder, self.bucket)
 
     def refresh(self) -> None:
         """Read the records that are new, and see whether the search still lives."""
@@ -82,10 +84,14 @@ class Study:
             self.bucket.pull(path)
         return path
 
-    def listing(self, folder: Path) -> set[str]:
-        return (
-            self.bucket.listing(folder) if self.bucket else {own.name for own in folder.glob("*")}
-        )
+    def saved_steps(self) -> dict[int, set[int]]:
+        """For each trial that has weights."""
+        top, saved = self.folder / "weights", dict[int, set[int]]()
+        for path in self.bucket.files(top) if self.bucket else top.glob("*/*"):
+            trial, step = [*path.relative_to(top).parts, ""][:2]
+            if trial.isdecimal():
+                saved.setdefault(int(trial), set()).update([int(step)] if step.isdecimal() else [])
+        return saved
 
     def document(self, name: str) -> Record:
         try:
@@ -94,7 +100,7 @@ class Study:
             raise journal.damaged(self.folder / name) from None
 
     def apply(self, record: Record) -> None:
-        self.seconds, self.records = record["at"], self.records + 1
+        self.seconds = record["at"]
         match record["event"]:
             case "run_started":
                 self.halt("running")
@@ -106,7 +112,8 @@ class Study:
                 self.trials.append(Trial(*about, seed=record["seed"], started=record["at"]))
             case "trial_resumed":
                 trial = self.trials[record["trial"]]
-                trial.state, trial.steps = State.RUNNING, trial.steps[: record["step"]]
+                trial.state, trial.error = State.RUNNING, None
+                trial.steps = trial.steps[: record["step"]]
             case "step":
                 self.trials[record["trial"]].steps.append(record)
                 self.choice = None
@@ -121,6 +128,7 @@ class Study:
                 trial.ended = record["at"]
             case "tested":
                 self.tests.append(record | {"run": self.run["at"]})
+        self.records += 1
 
     def halt(self, state: str) -> None:
         """Take a new state, in which no earlier trial is running any more."""
@@ -161,8 +169,12 @@ class Study:
 
     def ranking(self) -> list[Trial]:
         """The trials whose scores count: best first, but those past a limit last."""
-        sound = (trial for trial in self.trials if trial.sound)
-        return sorted(sound, key=lambda t: (self.fits(t), merit(t.best_step)), reverse=True)
+        records, ranking = self._ranked
+        if records != (now := self.records):
+            sound = (trial for trial in self.trials if trial.sound)
+            ranking = sorted(sound, key=lambda t: (self.fits(t), merit(t.best_step)), reverse=True)
+            self._ranked = now, ranking
+        return ranking
 
     def model(self) -> Record:
         """The final model, or the leading trial until there is one."""

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from oncotune.bucket import is_bucket
 from oncotune.data.audit import take_inventory
 from oncotune.errors import SearchError, UserError
 from oncotune.platform.choice import Panel, describe, is_rerun
@@ -104,6 +105,8 @@ def train(
     With `all_data`, the test images are trained on too, and there is no test score. `overrides`
     takes dotted keys, as `--set` does. `systems` holds any of your own that the recipe names.
     """
+    if is_bucket(out):
+        raise UserError("`train` writes to a folder. Give --out one, and copy it to the bucket.")
     began, folder = time.monotonic(), Path(out).expanduser().absolute()
     plan, settings = read_recipe(Path(recipe).expanduser().absolute(), overrides or {}, systems)
     if stored_header(folder):
@@ -117,7 +120,9 @@ def train(
     for member, space in zip(plan.members, spaces, strict=True):
         for backbone in settings.system[member.system].backbones_of(space.default):
             weights_file(backbone)
-    ready = prepare(settings, inventory, plan.side, hardware, folder, all_data=all_data)
+    ready = prepare(
+        settings, inventory, plan.side, hardware.cores, hardware.threads, folder, all_data=all_data
+    )
     header = ready.header | {"recipe": plan.model_dump(), "all_data": all_data, "spaces": {}}
     folds = range(1, 1 + len(ready.problem.train.sizes)) if not task.folds else range(0)
     wanted = [folds if member.reruns or plan.out_of_fold else () for member in plan.members]

@@ -37,6 +37,8 @@ class Trial:
     """Both are on the study's clock."""
     reruns: dict[int, Record] = field(default_factory=dict)
     """By the fold that each held out."""
+    _best: tuple[Record, Record] = ({}, {})
+    """The last step when the best was found, and that best."""
 
     @property
     def finished(self) -> bool:
@@ -61,11 +63,13 @@ class Trial:
 
     @property
     def best_step(self) -> Record:
-        return max(self.steps, key=merit)
+        if self._best[0] is not self.steps[-1]:
+            self._best = self.steps[-1], max(self.steps, key=merit)
+        return self._best[1]
 
     @property
     def score(self) -> float | None:
-        return max(self.curve) if self.sound else None
+        return self.best_step["score"] if self.sound else None
 
     @property
     def seconds(self) -> float:

@@ -1,10 +1,10 @@
 """Hands the conductor's decisions to Ray Tune. Tune's own files are scratch, and never read."""
 
-import math
 import os
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -14,10 +14,12 @@ from ray.tune.experiment import Trial as TuneTrial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
+from oncotune.errors import StorageError
 from oncotune.platform.conductor import Conductor
 from oncotune.platform.trial import State
 from oncotune.trainables.rerun import Rerun
 from oncotune.trainables.runner import Problem
+from oncotune.trainables.site import Site
 from oncotune.trainables.trainable import SystemTrainable
 
 TUNE_SETTINGS = {
@@ -25,6 +27,7 @@ TUNE_SETTINGS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
     "TUNE_GLOBAL_CHECKPOINT_S": "1e9",
+    "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # The conductor offers only what there is room for.
 }
 
 
@@ -35,9 +38,9 @@ class Over(BaseException):
 class Unsaved:
     """Keeps a part out of Tune's snapshots: the journal holds all that resuming needs."""
 
-    def __init__(self, conductor: Conductor) -> None:
+    def __init__(self, conductor: Conductor, on_turn: Callable[[], None]) -> None:
         super().__init__()
-        self.conductor = conductor
+        self.conductor, self.on_turn = conductor, on_turn
 
     def __getstate__(self) -> dict:
         return {}
@@ -46,14 +49,33 @@ class Unsaved:
         Path(checkpoint_path).touch()
 
 
+@contextmanager
+def leaving_on_storage_errors() -> Iterator[None]:
+    """Tune would blame them on a trial."""
+    try:
+        yield
+    except StorageError as error:
+        raise Over from error
+
+
 class ConductedSearcher(Unsaved, Searcher):
+    @leaving_on_storage_errors()
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        if started := self.conductor.next_job():
+        conductor = self.conductor
+        if started := conductor.next_job():
             trial, job = started
-            kind = "rerun" if isinstance(job, Rerun) else "assignment"
-            return {"trial": trial.id, "system": trial.system, kind: vars(job)}
-        if self.conductor.is_over():  # With nothing running, Tune would ask again for ever.
-            raise Over
+            kind, fold = ("rerun", job.fold) if isinstance(job, Rerun) else ("assignment", 0)
+            return {
+                "trial": trial.id,
+                "system": trial.system,
+                kind: vars(job),
+                "gpu_share": conductor.placement.running[trial.id, fold],
+                "step_seconds": conductor.step_seconds(job),
+            }
+        if not conductor.placement.running:  # Tune now only asks again, and calls no callback.
+            if conductor.is_over():
+                raise Over
+            self.on_turn()
         return None
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
@@ -61,24 +83,32 @@ class ConductedSearcher(Unsaved, Searcher):
 
 
 class ConductedScheduler(Unsaved, FIFOScheduler):
+    @leaving_on_storage_errors()
     def on_trial_result(self, tune_controller: Any, trial: TuneTrial, result: dict) -> str:
-        ours = self.conductor.trials[trial.config["trial"]]
+        ours, report = self.conductor.trials[trial.config["trial"]], dict(result["report"])
+        if "halt" in report:
+            raise StorageError(report["halt"])
         if "rerun" in trial.config:
-            self.conductor.report_rerun(ours, trial.config["rerun"]["fold"], dict(result["report"]))
+            self.conductor.report_rerun(ours, trial.config["rerun"]["fold"], report)
         else:
-            self.conductor.report(ours, dict(result["report"]))
+            self.conductor.report(ours, report)
         return self.CONTINUE if ours.state is State.RUNNING else self.STOP
 
+    def choose_trial_to_run(self, tune_controller: Any) -> TuneTrial | None:
+        """The newest, which gets the worker that has just come free.
+
+        An older one would give up its own half-started worker for that. Where trials are shorter
+        than a start, no further worker would then ever come up.
+        """
+        trials = reversed(tune_controller.get_trials())
+        return next((trial for trial in trials if trial.status == TuneTrial.PENDING), None)
+
     def on_trial_error(self, tune_controller: Any, trial: TuneTrial) -> None:
-        report = {"error": str(trial.get_error() or "Its worker died.")}
+        report = {"error": str(trial.get_error() or "Its worker died."), "lost": True}
         self.on_trial_result(tune_controller, trial, {"report": report})
 
 
 class EveryTurn(Unsaved, tune.Callback):
-    def __init__(self, conductor: Conductor, on_turn: Callable[[], None]) -> None:
-        super().__init__(conductor)
-        self.on_turn = on_turn
-
     def on_step_end(self, iteration: int, trials: list[TuneTrial], **info: Any) -> None:
         if self.conductor.is_over():
             raise Over
@@ -86,30 +116,37 @@ class EveryTurn(Unsaved, tune.Callback):
 
 
 def run_trials(
-    conductor: Conductor, problems: dict[str, Problem], scratch: Path, on_turn: Callable[[], None]
+    conductor: Conductor,
+    problems: dict[str, Problem],
+    scratch: Path,
+    on_turn: Callable[[], None],
+    site: Site,
 ) -> None:
     """Run trials on the current Ray until the conductor calls an end."""
-    hardware = conductor.hardware
-    gpu_share = 1 / math.ceil(hardware.workers / hardware.gpus) if hardware.gpus else 0
+    threads = conductor.hardware.threads
     trainable = tune.with_resources(
-        tune.with_parameters(SystemTrainable, problems=problems),
-        {"cpu": hardware.threads, "gpu": gpu_share},
+        tune.with_parameters(SystemTrainable, problems=problems, site=site),
+        lambda job: tune.PlacementGroupFactory([{"CPU": threads, "GPU": job["gpu_share"]}]),
     )
-    settings = TUNE_SETTINGS | {"TUNE_MAX_PENDING_TRIALS_PG": str(hardware.workers)}
-    with mock.patch.dict(os.environ, settings), warnings.catch_warnings(), suppress(Over):
+    tuner = partial(
+        tune.Tuner,
+        tune_config=tune.TuneConfig(
+            search_alg=ConductedSearcher(conductor, on_turn),
+            scheduler=ConductedScheduler(conductor, on_turn),
+            num_samples=-1,
+            reuse_actors=True,
+        ),
+        run_config=tune.RunConfig(
+            storage_path=str(scratch),
+            verbose=0,
+            callbacks=[EveryTurn(conductor, on_turn)],
+            checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
+        ),
+    )
+    with mock.patch.dict(os.environ, TUNE_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="ray")
-        tune.Tuner(
-            trainable,
-            tune_config=tune.TuneConfig(
-                search_alg=ConductedSearcher(conductor),
-                scheduler=ConductedScheduler(conductor),
-                num_samples=-1,
-                reuse_actors=True,
-            ),
-            run_config=tune.RunConfig(
-                storage_path=str(scratch),
-                verbose=0,
-                callbacks=[EveryTurn(conductor, on_turn)],
-                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-            ),
-        ).fit()
+        try:
+            tuner(trainable).fit()
+        except Over as over:
+            if isinstance(over.__cause__, StorageError):
+                raise over.__cause__ from None

@@ -39,7 +39,7 @@ def search(
     began = began or time.monotonic()
     given = {key: value for key, value in settings.items() if value is not None}
     checked = gather_settings(Path(data), {**(overrides or {}), **given})
-    return run_study(checked, Path(out).expanduser().absolute(), began, watch)
+    return run_study(checked, out, began, watch)
 
 
 def demo(out: Location | None = None, **options: Any) -> Study:

@@ -34,9 +34,11 @@ def stages_folder() -> Path:
 
 
 @cache
-def code_version() -> bytes:
+def versions() -> dict[str, str]:
     sources = b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))
-    return hashlib.sha256(sources + " ".join(map(version, LIBRARIES)).encode()).digest()
+    # A CPU's and a GPU's build of one release work together.
+    libraries = {name: version(name).partition("+")[0] for name in LIBRARIES}
+    return {"oncotune's source": hashlib.sha256(sources).hexdigest()[:12], **libraries}
 
 
 @dataclass
@@ -60,7 +62,7 @@ class StageCache:
 
     def _result(self, job: Job, wait: bool) -> Result | None:
         key, compute = job
-        file = stages_folder() / hashlib.sha256(code_version() + key.encode()).hexdigest()
+        file = stages_folder() / hashlib.sha256(f"{versions()}{key}".encode()).hexdigest()
         if stored := self._read(file):
             return stored
         # The draft is also the lock, which the system releases if its holder dies.

@@ -15,7 +15,10 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
+from oncotune.errors import UserError
+
 BYTES_PER_WORKER = 1.5e9
+TRIALS_PER_GPU = 4
 # Systems state their costs in seconds of a core that multiplies matrices at this rate.
 REFERENCE_FLOPS = 40e9
 MOST_SPEED = 4
@@ -54,10 +57,17 @@ def measure_speed() -> float:
     return round(min(max(speed, 0.1), MOST_SPEED), 1)
 
 
-def detect_hardware(workers: int | None = None) -> Hardware:
-    cores, gpus = joblib.cpu_count(), count_gpus()  # joblib honours affinity and cgroups.
+def refuse_missing_gpus(asked: int | None, present: int, owner: str) -> None:
+    if (asked or 0) > present:
+        raise UserError(f"The study asks for gpus={asked}. {owner} has {present}. Ask for fewer.")
+
+
+def detect_hardware(workers: int | None = None, gpus: int | None = None) -> Hardware:
+    cores, present = joblib.cpu_count(), count_gpus()  # joblib honours affinity and cgroups.
+    refuse_missing_gpus(gpus, present, "This machine")
+    gpus = present if gpus is None else gpus
     fit_in_memory = max(1, int(psutil.virtual_memory().total / BYTES_PER_WORKER))
-    workers = min(workers or min(gpus or cores, fit_in_memory), cores)
+    workers = min(workers or min(TRIALS_PER_GPU * gpus or cores, fit_in_memory), cores)
     return Hardware(cores, gpus, workers, measure_speed())
 
 

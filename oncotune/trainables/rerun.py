@@ -1,13 +1,12 @@
 """Trains a finalist again with another fold held out."""
 
-import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from oncotune.searchers.space import Config
-from oncotune.trainables.runner import Problem, require_finite, seal
+from oncotune.trainables.runner import Problem, require_finite, sealed
 from oncotune.trainables.scoring.classes import mean_surprise
 from oncotune.trainables.scoring.decision import Decision
 from oncotune.trainables.scoring.verdicts import KEEPERS
@@ -39,8 +38,6 @@ def rerun(problem: Problem, job: Rerun) -> dict[str, Any]:
         learner.adapt(lambda: mean_surprise(predict(held_out), held_out.labels))
     predictions = Decision(flip=job.flip).maps(predict, held_out)
     require_finite(predictions)
-    shutil.rmtree(job.folder, ignore_errors=True)
-    job.folder.mkdir()
-    learner.save(job.folder)
-    seal(job.folder, KEEPERS[problem.task.name](predictions))
+    with sealed(job.folder, KEEPERS[problem.task.name](predictions)) as draft:
+        learner.save(draft)
     return {"seconds": time.perf_counter() - began}

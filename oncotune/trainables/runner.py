@@ -3,18 +3,22 @@
 import hashlib
 import math
 import shutil
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
-from oncotune.files import durably, flush
+from oncotune.files import durably, flush, storing
 from oncotune.searchers.space import Config
+from oncotune.spool import joined
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.networks.pretrained import weights_file
 from oncotune.trainables.scoring.verdicts import JUDGES, Verdict
@@ -54,7 +58,7 @@ class Problem:
         first, rest = self.validation, self.train
         groups = [first.group_numbers, rest.group_numbers + first.group_numbers.max() + 1]
         arrays = [first.pixels, rest.pixels], [first.labels, rest.labels], groups
-        pixels, labels, numbers = map(np.concatenate, arrays)
+        pixels, labels, numbers = (joined(own, sum(map(len, own))) for own in arrays)
         return Images(pixels, labels, numbers, (len(first.pixels), *rest.sizes))
 
 
@@ -75,15 +79,28 @@ def fold_folders(folder: Path, task: Task) -> list[Path]:
 
 
 def save_arrays(arrays: Mapping[str, np.ndarray], file: Path) -> None:
-    with durably(file) as draft:
+    with storing(file, SafetensorError), durably(file) as draft:
         save_file({name: np.ascontiguousarray(own) for name, own in arrays.items()}, draft)
 
 
-def seal(folder: Path, held_out: dict[str, np.ndarray]) -> None:
-    """Add a saved model's held-out predictions, and wait until all of it is on disk."""
-    save_arrays(held_out, folder / VALIDATION)
-    for path in (*folder.rglob("*"), folder, folder.parent, folder.parent.parent):
-        flush(path)
+@contextmanager
+def sealed(folder: Path, held_out: Mapping[str, np.ndarray]) -> Iterator[Path]:
+    """Yields a draft for a model, which appears whole and on disk, with its held-out predictions.
+
+    A worker that was cut off may save a step that its successor has saved too.
+    """
+    with storing(folder, SafetensorError):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="draft-", dir=folder.parent) as scratch:
+            (draft := Path(scratch, "model")).mkdir()
+            yield draft
+            save_arrays(held_out, draft / VALIDATION)
+            for path in (*draft.rglob("*"), draft):
+                flush(path)
+            shutil.rmtree(folder, ignore_errors=True)
+            draft.replace(folder)
+        for path in folder.parents[:3]:
+            flush(path)
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -186,14 +203,14 @@ class Runner:
         return probabilities
 
     def _save(self, verdict: Verdict) -> None:
-        folder = self.assignment.folder / str(self.done)
-        shutil.rmtree(folder, ignore_errors=True)
-        for learner, own in zip(self.learners, self._folders(), strict=True):
-            own.mkdir(parents=True)
-            learner.save(own)
         shown = [own.explain(inputs) for own, inputs in self._held_out(self.problem.validation)]
         arrays = {name: np.concatenate([part[name] for part in shown]) for name in shown[0]}
-        seal(folder, arrays | verdict.per_image)
+        with sealed(self.assignment.folder / str(self.done), arrays | verdict.per_image) as draft:
+            for learner, own in zip(
+                self.learners, fold_folders(draft, self.problem.task), strict=True
+            ):
+                own.mkdir(exist_ok=True)
+                learner.save(own)
         files = (file for own in self._folders() for file in model_files(own))
         self.own_megabytes = sum(file.stat().st_size for file in files) / 1e6
         self.saved_at = time.monotonic()

@@ -2,18 +2,21 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import batched
 from typing import Protocol
 
 import numpy as np
 
+from oncotune.spool import joined, taken
 from oncotune.trainables.cache import Job, Result, StageCache
 
 # Results are cached a chunk at a time, so workers that need one stage divide it between them.
 CHUNK = 16
+CHUNKS_AT_ONCE = 64
 
 
 class Stage(Protocol):
@@ -64,13 +67,15 @@ class Images:
     @cached_property
     def mirrored(self) -> "Images":
         """For predicting only: the labels stay as they are."""
-        return replace(self, pixels=self.pixels[:, :, ::-1].copy())
+        return replace(self, pixels=joined([self.pixels[:, :, ::-1]], len(self.pixels)))
 
     def folds(self, numbers: Iterable[int]) -> "Images":
         kept = sorted(numbers)
-        rows = np.isin(np.arange(len(self.sizes)), kept).repeat(self.sizes)
+        rows = np.flatnonzero(np.isin(np.arange(len(self.sizes)), kept).repeat(self.sizes))
         sizes = tuple(self.sizes[number] for number in kept)
-        return Images(self.pixels[rows], self.labels[rows], self.group_numbers[rows], sizes)
+        return Images(
+            taken(self.pixels, rows), taken(self.labels, rows), self.group_numbers[rows], sizes
+        )
 
 
 Predict = Callable[[Images], np.ndarray]
@@ -97,10 +102,17 @@ class Inputs:
             return images.pixels
         began, chunks = time.perf_counter(), images.split(images.pixels)
         jobs = [self._job(chain, *pair) for pair in zip(chunks, images.digests, strict=True)]
-        results = self.cache.results(jobs)
-        self.cost[name] = sum(result.seconds for result in results)
+        self.cost[name] = 0
+
+        def arrays() -> Iterator[np.ndarray]:
+            for some in batched(jobs, CHUNKS_AT_ONCE):
+                for result in self.cache.results(some):
+                    self.cost[name] += result.seconds
+                    yield result.array
+
+        rows = joined(arrays(), len(self))
         self.waits.append(time.perf_counter() - began)
-        return np.concatenate([result.array for result in results])
+        return rows
 
     def with_chains(self, **more: Chain) -> "Inputs":
         """For stages that hold something fitted, and so cannot be named before training."""

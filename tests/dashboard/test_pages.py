@@ -9,7 +9,7 @@ import pytest
 
 import oncotune
 from oncotune.dashboard.frames import to_csv, trial_frame
-from oncotune.platform.journal import sole_writer
+from oncotune.platform.custody import sole_writer
 from tests.dashboard.conftest import MARKUP, PAGES, Page, cut_journal, search
 
 EXPECTED = {

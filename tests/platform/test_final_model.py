@@ -230,6 +230,7 @@ def test_reruns_are_planned_only_as_far_as_the_time_goes(search):
         return Trial(number, "eyes", {}, number == 0, State.COMPLETED, [step])
 
     study.trials[:] = trial(0, 0.8, 10), trial(1, 0.9, 200), trial(2, 0.85, 20)
+    study.records += 1
     finals = Finals(study, folds=3, workers=1, budget=600)
     finals.plan(seconds_left=500)
     assert [own.id for own in finals.planned] == [0, 2]

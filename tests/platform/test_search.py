@@ -67,9 +67,14 @@ def test_extending_runs_only_the_rest_and_learns_from_the_first(search, searcher
 
 def test_a_spent_budget_changes_nothing(search):
     folder = search(trials=3).folder
-    before = {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+    def stored():
+        files = (file for file in folder.rglob("*") if file.is_file() and file.suffix != ".lock")
+        return {file: file.read_bytes() for file in files}
+
+    before = stored()
     search(trials=3)
-    assert {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()} == before
+    assert stored() == before
 
 
 def test_only_the_default_and_the_leaders_keep_weights(search):

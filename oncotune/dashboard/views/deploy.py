@@ -22,7 +22,7 @@ from oncotune.platform.study import Study, model_name
 def zipped_bundle(place: str, model: str) -> bytes:
     """Exporting needs torch, so another process does it. It may not download weights."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "oncotune", "export", "--out", f"{scratch}/bundle", place]
+        command = [sys.executable, "-Pm", "oncotune", "export", "--out", f"{scratch}/bundle", place]
         offline = os.environ | {"HF_HUB_OFFLINE": "1"}
         ended = subprocess.run(command, env=offline, capture_output=True, text=True)
         if ended.returncode:

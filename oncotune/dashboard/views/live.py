@@ -17,7 +17,7 @@ STOPPED = "This search is not running, and did not finish. Run the same command 
 
 
 def draw_failures(study: Study) -> None:
-    failed = [trial for trial in study.trials if trial.error]
+    failed = [trial for trial in study.trials if trial.error and trial.finished]
     causes = gather(failed, lambda trial: str(trial.error).strip().rpartition("\n")[2])
     if failed:
         show(heading("Why trials failed"))

@@ -16,7 +16,7 @@ from oncotune.platform.study import Study
 @st.cache_data(
     max_entries=16,
     show_spinner="Resampling",
-    hash_funcs={Study: lambda own: (id(own), own.records)},
+    hash_funcs={Study: lambda own: (own.place, own.run, own.records)},
 )
 def test_tables(studies: list[Study], paired: bool) -> list[sections.Block]:
     return list(sections.score_tables(studies, paired))

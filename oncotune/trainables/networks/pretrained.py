@@ -13,6 +13,8 @@ from oncotune.errors import UserError, unknown
 WEIGHTS = "model.safetensors"
 TIMEOUT_SECONDS = 10
 BUNDLED: ContextVar[Path | None] = ContextVar("bundled", default=None)
+RECEIVED: dict[str, Path] = {}
+"""On a cluster's workers, the files that the driver sent."""
 SHORT_NAMES = {
     "convnext_atto": "convnext_atto.d2_in1k",
     "densenet121": "densenet121.ra_in1k",
@@ -131,6 +133,8 @@ def weights_file(backbone: str) -> Path:
     origin = source(backbone)
     if folder := BUNDLED.get():
         return folder / f"{backbone}.safetensors"
+    if backbone in RECEIVED:
+        return RECEIVED[backbone]
     try:
         return from_archive(ARCHIVES[backbone]) if backbone in ARCHIVES else from_hub(origin)
     except Exception as error:  # The hub raises its own, its HTTP client's and the system's.
