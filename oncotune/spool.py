@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
-from oncotune.errors import UserError
+from oncotune.errors import StorageError
 from oncotune.files import cache_folder, make_private
 
 # There may be a worker for each core, and each holds a few arrays.
@@ -24,7 +24,7 @@ def allocate(shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:
         return np.empty(shape, dtype)
     make_private(folder := cache_folder("spool"))
     if size > shutil.disk_usage(folder).free:
-        raise UserError(
+        raise StorageError(
             f"The data needs {size / 1e9:.1f} GB more in {folder}. Free that much, or point "
             "XDG_CACHE_HOME at a larger disk."
         )

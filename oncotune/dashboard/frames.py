@@ -9,21 +9,29 @@ from oncotune.platform.study import Study
 from oncotune.platform.trial import Trial
 
 FACTS = "trial", "state", "score", "system", "steps", "seconds", "latency (ms)", "size (MB)"
+OVER_LIMIT = "over a limit"
 BINS, FEWEST_SCORED = 4, 8
 
 
-def row_of(trial: Trial) -> dict[str, object]:
-    best = trial.best_step if trial.sound else {}
-    costs = (1000 * best["latency"], best["megabytes"]) if best else (None, None)
-    facts = trial.id, trial.state.value, best.get("score"), trial.system, len(trial.steps)
-    # A parameter that is named like a fact keeps a column of its own.
-    config = {f"{name} " if name in FACTS else name: own for name, own in trial.config.items()}
-    return dict(zip(FACTS, (*facts, trial.seconds, *costs), strict=True)) | config
+def row_of(study: Study, trial: Trial) -> dict[str, object]:
+    best, latency, size = trial.best_step if trial.sound else {}, None, None
+    if best:
+        # A model's size is known only once it has been saved.
+        weighed = any(step["saved"] for step in trial.steps if step["step"] <= best["step"])
+        latency, size = 1000 * best["latency"], best["megabytes"] if weighed else None
+    state = OVER_LIMIT if best and trial.finished and not study.fits(trial) else trial.state.value
+    facts = trial.id, state, best.get("score"), trial.system, len(trial.steps), trial.seconds
+    # A parameter that is named like a fact keeps a column of its own. An empty cell means unused.
+    config = {
+        f"{name} " if name in FACTS else name: "None" if own is None else own
+        for name, own in trial.config.items()
+    }
+    return dict(zip(FACTS, (*facts, latency, size), strict=True)) | config
 
 
 @lru_cache(maxsize=8)
 def frame_at(study: Study, records: int, state: str) -> pd.DataFrame:
-    frame = pd.DataFrame(map(row_of, study.trials)).astype(
+    frame = pd.DataFrame([row_of(study, own) for own in study.trials]).astype(
         dict.fromkeys(("score", *FACTS[-2:]), float)
     )
     words = frame.select_dtypes(exclude="number").columns

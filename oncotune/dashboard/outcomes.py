@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from oncotune.platform.journal import Record
+from oncotune.platform.journal import SPLIT, Record, damaged
 from oncotune.platform.members import member_of, step_folder
 from oncotune.platform.predictions import load_arrays
 from oncotune.platform.previews import PREVIEWS, read_previews
-from oncotune.platform.study import SPLIT, Study, alone
+from oncotune.platform.study import Study, alone
 from oncotune.platform.trial import Trial
 from oncotune.trainables.runner import VALIDATION
 from oncotune.trainables.scoring.classes import worst_first
@@ -22,7 +22,9 @@ LONGER_SIDE = 384
 
 @lru_cache(maxsize=8)
 def split_of(study: Study) -> Record:
-    return study.document(SPLIT)
+    if not {"samples", "held_out"} <= (split := study.document(SPLIT)).keys():
+        raise damaged(study.folder / SPLIT)
+    return split
 
 
 def segments(study: Study) -> bool:

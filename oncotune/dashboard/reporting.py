@@ -23,7 +23,7 @@ CASES = 8
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data: blob:;
- script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+ script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'">
 <title>Oncotune report</title>
 <style>{style}
 body {{ font: 15px/1.45 system-ui, sans-serif; color: #22262e; background: #fff; }}

@@ -12,7 +12,7 @@ from oncotune.dashboard.figures import parameters, progress, scores
 from oncotune.dashboard.frames import importances
 from oncotune.dashboard.markup import heading
 from oncotune.dashboard.outcomes import Outcomes, is_tested, segments
-from oncotune.dashboard.wording import figure, named
+from oncotune.dashboard.wording import figure, named, searcher_of, why_untested
 from oncotune.errors import clock, short
 from oncotune.platform.comparison import comparison_of
 from oncotune.platform.result_tables import tables
@@ -47,8 +47,11 @@ def seconds_left(study: Study) -> float | None:
 def score_on_test(study: Study) -> tuple[str, str, str]:
     metric = "dice" if segments(study) else study.metric
     if not is_tested(study):
-        why = "trained on all data" if study.header.get("all_data") else "scored once, at the end"
-        return f"Test {named(metric)}", "none" if study.header.get("all_data") else "not yet", why
+        return (
+            f"Test {named(metric)}",
+            "none" if study.state == "finished" else "not yet",
+            why_untested(study),
+        )
     test = study.test_of(study.model()) or {}
     ends = " to ".join(map(figure, test["intervals"].get(metric, ())))
     return f"Test {named(metric)}", figure(test["metrics"][metric]), ends and f"95% interval {ends}"
@@ -105,7 +108,8 @@ def what_matters(scored: pd.DataFrame) -> list[Block]:
 
 def score_tables(studies: Sequence[Study], paired: bool) -> Iterator[Block]:
     comparison = comparison_of(studies, paired)
-    searchers = {row["name"]: row["searcher"] for row in comparison["rows"]}
+    by_place = {study.place: searcher_of(study) for study in studies}
+    searchers = {row["name"]: by_place[row["study"]] for row in comparison["rows"]}
     for title, ((first, *metrics), *rows) in tables(comparison):
         yield heading(title, split="test")
         body = ([name, searchers.get(name, ""), *cells] for name, *cells in rows)
@@ -155,7 +159,12 @@ def final_model(study: Study) -> Iterator[Block]:
             f"{f'The mean of {models} models' if models > 1 else 'One model'}: about {costs}.",
         )
     else:
-        yield heading("The leading trial", "The final model is chosen when the search ends.")
+        yield heading(
+            "The leading trial",
+            "There is no final model."
+            if study.state == "finished"
+            else "The final model is chosen when the search ends.",
+        )
     yield markup.table(["parameter", *(f"trial {own['trial']}" for own in members)], rows)
 
 

@@ -41,8 +41,11 @@ def choose_several[Option](
     """What is first shown stays chosen, even when the default moves on."""
 
     def changed() -> None:
-        select(key, *([st.session_state[key]] if one else st.session_state[key]))
-        then()
+        values = [st.session_state[key]] if one else st.session_state[key]
+        # A label that changed while the browser's answer was under way comes back as mere text.
+        if all(value in options for value in values):
+            select(key, *values)
+            then()
 
     known = {str(option): option for option in options}
     chosen = [known[text] for text in selections().get(key, []) if text in known] or list(default)

@@ -27,6 +27,18 @@ def about(trial: Trial) -> str:
     return f"Trial {trial.id}: {kind}, {figure(trial.score) if trial.sound else trial.state}"
 
 
+def searcher_of(study: Study) -> str:
+    return "a recipe" if "recipe" in study.header else study.header["settings"]["searcher"]
+
+
+def why_untested(study: Study) -> str:
+    if study.header.get("all_data"):
+        return "trained on all the data"
+    if study.state == "finished":
+        return "no trial is within the limits" if study.ranking() else "no trial gave a model"
+    return "scored once, at the end"
+
+
 def why_no_trials(study: Study) -> str:
     if study.state == "running" or not study.records:
         return "The search is starting. Its first trial will appear here by itself."

@@ -7,6 +7,8 @@ from enum import StrEnum
 
 from oncotune.errors import some
 
+COPY_KINDS = "conflicts", "copies"
+
 
 class Level(StrEnum):
     ERROR = "error"

@@ -27,9 +27,9 @@ from oncotune.deployment.description import (
 )
 from oncotune.deployment.runtimes import open_graph
 from oncotune.errors import SearchError, UserError
-from oncotune.platform.journal import Record, damaged
+from oncotune.platform.journal import SPLIT, Record, damaged
 from oncotune.platform.stored_model import stored_members, task_of
-from oncotune.platform.study import SPLIT, TEST_EXTRAS, Location, Study, alone, load_study
+from oncotune.platform.study import TEST_EXTRAS, Location, Study, alone, load_study
 from oncotune.trainables.ensemble import Ensemble, Member
 from oncotune.trainables.hardware import detect_hardware
 from oncotune.trainables.networks.pretrained import source, weights_file

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from oncotune.errors import UserError, some
+from oncotune.errors import StorageError, UserError, some
 from oncotune.platform.embedded import QUIET_RAY, refuse_second_ray
 from oncotune.platform.settings import Settings
 from oncotune.trainables.hardware import (
@@ -48,6 +48,7 @@ class Cluster:
         import ray
 
         self.ray, self.settings, self.looked_at = ray, settings, 0.0
+        self.checked: set[str] = set()
         present = int(sum(node["Resources"].get("GPU", 0) for node in self.nodes()))
         limits = ray._private.state.state.get_max_resources_from_cluster_config() or {}
         possible = max(present, min(int(limits.get("GPU", 0)), MOST_GPUS))
@@ -76,15 +77,25 @@ class Cluster:
             workers = min(workers, gpus * min(TRIALS_PER_GPU, self.cores_per_gpu))
         return min(workers, self.settings.workers or workers), gpus
 
-    def new_room(self) -> tuple[int, int] | None:
-        """None if it is too soon to look again."""
+    def new_room(self, site: Site) -> tuple[int, int] | None:
+        """None if it is too soon to look again. A node that has joined is checked first."""
         if time.monotonic() - self.looked_at < SECONDS_BETWEEN_LOOKS:
             return None
+        try:
+            self.check_new_nodes(site)
+        except UserError as error:
+            raise StorageError(str(error)) from None
         self.looked_at = time.monotonic()
         return self.room()
 
-    def ask_nodes(self, function: Any, *arguments: Any) -> list[Any]:
-        """Each working node's answer. Those that fail are named."""
+    def check_new_nodes(self, site: Site) -> None:
+        new = [node for node in self.working_nodes() if node["NodeID"] not in self.checked]
+        self.ask_nodes(new, check_site, site, bool(self.checked))
+        self.checked |= {node["NodeID"] for node in new}
+
+    def ask_nodes(self, nodes: list[dict], function: Any, *arguments: Any) -> list[Any]:
+        """Those that fail are named, and those that have left are passed over."""
+        from ray import exceptions as errors
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         task, answers, faults = self.ray.remote(num_cpus=0, max_retries=0)(function), [], []
@@ -92,28 +103,35 @@ class Cluster:
             f"{node['NodeManagerHostname']} ({node['NodeManagerAddress']})": task.options(
                 scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
             ).remote(*arguments)
-            for node in self.working_nodes()
+            for node in nodes
         }
         for name, answer in asked.items():
             try:
                 answers.append(self.ray.get(answer, timeout=CHECKING_SECONDS))
-            except self.ray.exceptions.RayError as error:
+            except (errors.RayTaskError, errors.GetTimeoutError) as error:
                 cause = str(getattr(error, "cause", error)).strip().rpartition("\n")[2]
                 faults.append(f"Node {name} cannot take part. {cause}")
+            except errors.RayError:
+                continue
         if faults:
             raise UserError(some(faults, separator="\n"))
         return answers
 
     def hardware(self) -> Hardware:
         workers, gpus = self.room()
-        return Hardware(workers * self.threads, gpus, workers, min(self.ask_nodes(measure_speed)))
+        return Hardware(
+            workers * self.threads,
+            gpus,
+            workers,
+            min(self.ask_nodes(self.working_nodes(), measure_speed), default=1),
+        )
 
     @contextmanager
     def at_work(self, site: Site, backbones: Collection[str]) -> Iterator[Site]:
         """Checks every node, offers them the weights, and asks an autoscaler for the GPUs."""
         from ray.autoscaler.sdk import request_resources
 
-        self.ask_nodes(check_site, site)
+        self.check_new_nodes(site)
         files = {name: weights_file(name) for name in backbones}
         offered = {
             name: (Path(*file.parts[-2:]), partial(received, self.ray.put(file.read_bytes())))
@@ -132,8 +150,8 @@ def received(reference: Any) -> bytes:
     return ray.get(reference)
 
 
-def check_site(site: Site) -> None:
-    site.enter()
+def check_site(site: Site, patient: bool) -> None:
+    site.enter(patient)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from oncotune.bucket import Bucket
 from oncotune.errors import StorageError, UserError
-from oncotune.platform.journal import JOURNAL, LOCK
+from oncotune.platform.journal import JOURNAL, LOCK, SPLIT
 
 LOCK_ATTEMPTS = 10
 # A bucket has no locks, so a search renews a lease. One that misses a few renewals is dead.
@@ -87,14 +87,17 @@ class Lease:
             if not self._is_ours():
                 raise StorageError(f"Another search has taken over {self.bucket.address}.")
             self._renew()
-            for part in folder.iterdir() if with_files else ():
+            # A study that has its split is taken to have the rest.
+            for part in (
+                sorted(folder.iterdir(), key=lambda own: own.name == SPLIT) if with_files else ()
+            ):
                 if part.name != JOURNAL:
                     self.bucket.push(part)
             self.bucket.push(folder / JOURNAL)
 
     def _keep_up(self) -> None:
-        with suppress(StorageError):  # The search meets it too, at its next record.
-            while not self._ended.wait(RENEWAL_SECONDS):
+        while not self._ended.wait(RENEWAL_SECONDS):
+            with suppress(StorageError, UserError):  # The search meets it too, at its next record.
                 self.send(with_files=False)
 
     @contextmanager

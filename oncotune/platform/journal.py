@@ -11,6 +11,7 @@ from oncotune.files import flush, storing
 
 FORMAT = 1
 HEADER, LOCK, JOURNAL = "study.json", "study.lock", "journal"
+AUDIT, SPLIT = "audit.json", "split.json"
 RECORDS_PER_SEGMENT = 1000
 ENVELOPE = "format", "event", "at"
 

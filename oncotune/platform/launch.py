@@ -136,7 +136,7 @@ def train(
     site = Site(study.place, study.folder / LOCK, conductor.recorder.token)
 
     def turn() -> None:
-        if cluster and (room := cluster.new_room()):
+        if cluster and (room := cluster.new_room(site)):
             placement.workers, placement.gpus = room
         on_turn()
 

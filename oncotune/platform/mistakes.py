@@ -1,5 +1,7 @@
 """Keeps a classifier's worst cases explained, so that the dashboard needs no torch to show them."""
 
+import warnings
+
 import numpy as np
 from safetensors.numpy import load_file
 
@@ -35,7 +37,12 @@ def explain_mistakes(study: Study, settings: Settings, dataset: Dataset, held_ou
         chances = outcome["probabilities"]
         worst = worst_first(chances, images.labels)[:EXPLAINED]
         answers = outcome.get("predicted", chances.argmax(1))[worst]
-        found = explain(stored_ensemble(study, model, systems), images.pixels[worst], answers)
+        ensemble = stored_ensemble(study, model, systems)
+        try:
+            found = explain(ensemble, images.pixels[worst], answers)
+        except Exception as error:  # A user's network may have no gradient. Its scores still stand.
+            warnings.warn(f"The worst cases have no Grad-CAM: {error}", stacklevel=1)
+            found = {}
         save_arrays(found | {"cases": worst}, file)
 
     if not explains(settings):

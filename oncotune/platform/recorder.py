@@ -5,7 +5,7 @@ import math
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,7 +17,7 @@ from oncotune.files import UNFINISHED, write_durably
 from oncotune.platform import journal
 from oncotune.platform.custody import Lease, sole_writer
 from oncotune.platform.journal import Record
-from oncotune.platform.study import AUDIT, SPLIT, Study
+from oncotune.platform.study import Study
 from oncotune.platform.trial import Trial, kinds_of
 from oncotune.trainables.hardware import Hardware
 
@@ -29,7 +29,7 @@ RECORDS_PER_UPLOAD, SENT_LATER = 100, ("step", "trial_started", "trial_resumed")
 def stored_header(folder: Path, bucket: Bucket | None = None) -> Record | None:
     """The header of the study in `folder`, or None if a new study may go there."""
     if bucket:
-        for name in journal.HEADER, AUDIT, SPLIT:
+        for name in journal.HEADER, journal.AUDIT, journal.SPLIT:
             bucket.pull(folder / name)
     if (folder / journal.HEADER).exists():
         return journal.read_header(folder)
@@ -98,7 +98,10 @@ class Recorder:
         except StorageError:
             raise  # The lock's release says that it stopped.
         except BaseException:
-            self.record("run_ended", state="stopped")
+            if self._lease:
+                self._lease.bucket.patient = False
+            with suppress(StorageError, UserError):
+                self.record("run_ended", state="stopped")
             raise
         self.record("run_ended", state="finished")
         self.drop_spare_weights()

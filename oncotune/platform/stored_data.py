@@ -8,13 +8,12 @@ from pathlib import Path
 
 from oncotune.data.audit import FORMAT, Audit
 from oncotune.data.dataset import Dataset
-from oncotune.data.findings import Finding
+from oncotune.data.findings import COPY_KINDS, Finding
 from oncotune.data.sample import NO_PATIENT, Sample, Split, by_group
 from oncotune.files import write_durably
 from oncotune.platform import journal
-from oncotune.platform.journal import Record
+from oncotune.platform.journal import AUDIT, SPLIT, Record
 from oncotune.platform.previews import PREVIEWS, store_previews
-from oncotune.platform.study import AUDIT, SPLIT
 
 
 def anonymous(audit: Audit) -> Audit:
@@ -67,7 +66,7 @@ def store_data(
     write_durably(folder / AUDIT, json.dumps(audit.summary(), indent=1))
     rows = {sample: row for row, sample in enumerate(audit.samples)}
     if keep_cases:
-        copies = {name for finding in audit.findings for names in finding.sets for name in names}
+        copies = {name for own in audit.findings if own.kind in COPY_KINDS for name in own.files}
         shown = *held_out, *dataset.part(Split.TEST), *(own for own in rows if own.name in copies)
         store_previews(dataset, {rows[sample] for sample in shown}, folder / PREVIEWS)
     samples = [

@@ -10,12 +10,11 @@ from oncotune.bucket import Bucket, is_bucket
 from oncotune.errors import UserError
 from oncotune.platform import journal
 from oncotune.platform.custody import is_being_written
-from oncotune.platform.journal import Record
+from oncotune.platform.journal import AUDIT, Record
 from oncotune.platform.members import member_of, step_folder, within_limits
 from oncotune.platform.trial import State, Trial, champions_of, merit
 
 Location = str | PathLike[str]
-AUDIT, SPLIT = "audit.json", "split.json"
 BASELINES = {"majority": "majority class", "empty_mask": "empty mask"}
 TEST_EXTRAS = *BASELINES, "per_class", "confusion"
 

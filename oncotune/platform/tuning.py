@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -109,6 +108,7 @@ class ConductedScheduler(Unsaved, FIFOScheduler):
 
 
 class EveryTurn(Unsaved, tune.Callback):
+    @leaving_on_storage_errors()
     def on_step_end(self, iteration: int, trials: list[TuneTrial], **info: Any) -> None:
         if self.conductor.is_over():
             raise Over
@@ -128,25 +128,22 @@ def run_trials(
         tune.with_parameters(SystemTrainable, problems=problems, site=site),
         lambda job: tune.PlacementGroupFactory([{"CPU": threads, "GPU": job["gpu_share"]}]),
     )
-    tuner = partial(
-        tune.Tuner,
-        tune_config=tune.TuneConfig(
-            search_alg=ConductedSearcher(conductor, on_turn),
-            scheduler=ConductedScheduler(conductor, on_turn),
-            num_samples=-1,
-            reuse_actors=True,
-        ),
-        run_config=tune.RunConfig(
-            storage_path=str(scratch),
-            verbose=0,
-            callbacks=[EveryTurn(conductor, on_turn)],
-            checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-        ),
+    tune_config = tune.TuneConfig(
+        search_alg=ConductedSearcher(conductor, on_turn),
+        scheduler=ConductedScheduler(conductor, on_turn),
+        num_samples=-1,
+        reuse_actors=True,
+    )
+    run_config = tune.RunConfig(
+        storage_path=str(scratch),
+        verbose=0,
+        callbacks=[EveryTurn(conductor, on_turn)],
+        checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
     )
     with mock.patch.dict(os.environ, TUNE_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="ray")
         try:
-            tuner(trainable).fit()
+            tune.Tuner(trainable, tune_config=tune_config, run_config=run_config).fit()
         except Over as over:
             if isinstance(over.__cause__, StorageError):
                 raise over.__cause__ from None

@@ -90,4 +90,4 @@ def explain(ensemble: Ensemble, pixels: np.ndarray, answers: np.ndarray) -> dict
         found = {f"stage {number} {name}": own for number, (name, own) in pictures}
         parts = zip(chunked(pixels, AT_ONCE), chunked(answers, AT_ONCE), strict=True)
         maps = [own for part in parts if (own := grad_cam(ensemble, *part)) is not None]
-    return found | ({"grad_cam": np.concatenate(maps)} if maps else {})
+    return found | ({"grad_cam": np.concatenate(maps)} if any(map(np.any, maps)) else {})

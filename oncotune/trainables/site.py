@@ -25,15 +25,14 @@ class Site:
     backbones: Mapping[str, tuple[Path, Callable[[], bytes]]] = field(default_factory=dict)
     """Each one's file with its revision's folder, and a way to get its content."""
 
-    def enter(self) -> Bucket | None:
+    def enter(self, patient: bool = False) -> Bucket | None:
         """Gives the study's bucket, if it is in one."""
         pairs = ((name, own, self.versions[name]) for name, own in versions().items())
         if odd := [f"{name} is {own}, not {ours}" for name, own, ours in pairs if own != ours]:
             raise UserError(f"There, {some(odd)}. Install the driver's versions on every node.")
-        bucket = Bucket(self.place) if is_bucket(self.place) else None
+        bucket = Bucket(self.place, patient) if is_bucket(self.place) else None
         if bucket:
             lock = bucket.read(bucket.folder / self.lock.name)
-            bucket.patient = True
         else:
             lock = self.lock.read_bytes() if os.access(self.lock, os.R_OK | os.W_OK) else None
         if not (lock or b"").startswith(self.token.encode()):

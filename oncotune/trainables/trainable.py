@@ -45,9 +45,9 @@ class SystemTrainable(tune.Trainable):
 
     @cached_property
     def bucket(self) -> Bucket | None:
-        """A node that joined late is checked here, before it trains."""
+        """Each worker checks for itself, so that none trains into storage of its own."""
         try:
-            return self.site.enter()
+            return self.site.enter(patient=True)
         except UserError as error:
             raise StorageError(f"Node {platform.node()} cannot take part. {error}") from None
 

@@ -26,5 +26,5 @@ def test_large_data_goes_to_disk_and_stays_the_same(toy_data, monkeypatch):
 
 
 def test_data_that_outgrows_the_disk_too_is_refused():
-    with pytest.raises(oncotune.UserError, match="XDG_CACHE_HOME"):
+    with pytest.raises(oncotune.SearchError, match="XDG_CACHE_HOME"):
         spool.allocate([2**60], "uint8")

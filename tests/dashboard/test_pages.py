@@ -180,6 +180,25 @@ def test_a_damaged_file_is_named(studies, file, name):
     assert f"{file} is damaged" in Page(studies, name, study="masks").text
 
 
+def test_a_study_trained_on_all_data_says_so(toy_data, tmp_path):
+    search(toy_data, tmp_path / "searched", trials=2)
+    oncotune.best(tmp_path / "searched", out=tmp_path / "recipe.yaml")
+    oncotune.train(tmp_path / "recipe.yaml", tmp_path / "all", all_data=True)
+    pages = {name: Page(tmp_path / "all", name) for name in PAGES}
+    assert "by a recipe" in pages["studies"].text
+    assert "no test score: trained on all the data" in pages["results"].text
+    assert "--all-data" in pages["deploy"].app.code[0].value
+
+
+def test_none_is_a_value_and_an_unsaved_trial_has_no_size(studies):
+    study = oncotune.load_study(studies / "classes")
+    study.trials[0].config["optimizer"] = None
+    frame = trial_frame(study).set_index("trial")
+    assert frame.optimizer[0] == "None"
+    unsaved = {own.id for own in study.trials if not own.last_saved}
+    assert unsaved and set(frame.index[frame["size (MB)"].isna()]) == unsaved
+
+
 def test_an_empty_folder_says_how_to_begin(tmp_path):
     assert all("no study here yet" in Page(tmp_path, name).text for name in ("studies", "masks"))
 

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from torch import nn
 
 from oncotune.trainables.ensemble import Ensemble, Member
 from oncotune.trainables.explanation import explain
 from oncotune.trainables.stages import Images
+from oncotune.trainables.systems.own.system import OwnNetwork
 from tests.papers import test_contract as contract
 
 TUNED = {"features": "convnext_atto@64", "backbone": "convnext_atto", "size": 64, "epochs": 2}
@@ -32,6 +34,16 @@ def test_grad_cam_lands_on_the_evidence(changes, tmp_path, monkeypatch):
     monkeypatch.setitem(contract.SMALL, "transfer", {})
     halves = explained("transfer", changes, tmp_path, spots, 2)["grad_cam"].reshape(8, 16, 2, 8)
     assert list(halves.mean((1, 3)).argmax(1)[1::2]) == [0, 1, 0, 1]
+
+
+def test_grad_cam_passes_over_a_users_convolution_that_comes_after_pooling(tmp_path, monkeypatch):
+    def build(config, classes):
+        layers = nn.Conv2d(3, 8, 3), nn.ReLU(inplace=True), nn.AdaptiveMaxPool2d(1)
+        return nn.Sequential(*layers, nn.Conv2d(8, 2, 1), nn.Flatten())
+
+    monkeypatch.setitem(contract.SYSTEMS, "mine", OwnNetwork("mine", build, {}))
+    monkeypatch.setitem(contract.SMALL, "mine", {"size": 64, "epochs": 2})
+    assert explained("mine", {}, tmp_path, spots, 2)["grad_cam"].any()
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def slice_of(frame: pd.DataFrame, name: str, score: str) -> Figure:
 
 def trade_off(frame: pd.DataFrame, cost: str, score: str) -> Figure:
     """The line joins the trials that nothing cheaper beats."""
-    frame = frame.sort_values(cost, kind="stable")
+    frame = frame.dropna(subset=[cost]).sort_values(cost, kind="stable")
     front = frame[frame.score > frame.score.cummax().shift(fill_value=-np.inf)]
     traces = [
         points(

@@ -22,7 +22,8 @@ def score_axis(study: Study) -> str:
 
 
 def best_so_far(study: Study, colour: str, name: str) -> dict:
-    steps = sorted((s["at"], s["score"]) for t in study.trials if t.sound for s in t.steps)
+    counted = [trial for trial in study.ranking() if study.fits(trial)] or study.ranking()
+    steps = sorted((step["at"], step["score"]) for trial in counted for step in trial.steps)
     times, scores = np.array([*steps, (study.seconds, steps[-1][1])]).T
     best = np.maximum.accumulate(scores)
     rises = np.append(np.diff(best[:-1], prepend=-np.inf) > 0, True)

@@ -6,6 +6,7 @@ from oncotune.dashboard import galleries, markup, sections
 from oncotune.dashboard.markup import Picture
 from oncotune.dashboard.outcomes import is_tested, previews, split_of
 from oncotune.dashboard.widgets import choose, show
+from oncotune.data.findings import COPY_KINDS
 from oncotune.platform.study import Study
 
 SETS_A_PAGE, MOST_IN_A_SET = 6, 6
@@ -34,7 +35,7 @@ def draw_copies(study: Study, findings: list[dict]) -> None:
     )
     if not sets:
         return
-    hidden = "" if is_tested(study) else " Test images appear once the winner is fixed."
+    hidden = "" if is_tested(study) else " Test images are hidden until a model is tested."
     show(markup.heading("Suspected copies", f"Sets whose labels disagree come first.{hidden}"))
     start = choose(
         st.columns(4)[0].selectbox,
@@ -60,6 +61,6 @@ def draw(study: Study) -> None:
     )
     show(*(markup.note(own["message"], own["level"]) for own in findings))
     if study.header["settings"]["keep_cases"]:
-        draw_copies(study, findings)
+        draw_copies(study, [own for own in findings if own["kind"] in COPY_KINDS])
     else:
         show(markup.note(galleries.NO_IMAGES))

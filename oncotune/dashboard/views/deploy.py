@@ -43,6 +43,19 @@ def draw_bundle(study: Study) -> None:
     st.download_button(label, lambda: content, "bundle.zip", "application/zip", type="primary")
 
 
+def repeating(study: Study) -> tuple[str, str]:
+    """The lines, and their language. A study stores no code, so one's own model needs Python."""
+    place, all_data = markup.printable(study.place), study.header.get("all_data", False)
+    if study.header["own_systems"]:
+        own = "systems=[mine]"
+        training = f"train('recipe.yaml', 'again', {own}{', all_data=True' * all_data})"
+        calls = f"best({place!r}, out='recipe.yaml')", training, f"export('again', 'bundle', {own})"
+        return "\n".join(f"oncotune.{call}" for call in calls), "python"
+    training = f"train recipe.yaml --out again{' --all-data' * all_data}"
+    commands = f"best {shlex.quote(place)} --out recipe.yaml", training, "export again --out bundle"
+    return "\n".join(f"oncotune {command}" for command in commands), "bash"
+
+
 def draw(study: Study) -> None:
     if not study.ranking():
         return show(markup.note(why_no_score(study)))
@@ -59,14 +72,8 @@ def draw(study: Study) -> None:
         draw_bundle(study)
         show(
             markup.heading(
-                "Repeat the result", "The second command trains it again, without a search."
+                "Repeat the result", "The second line trains it again, without a search."
             )
         )
-        place = shlex.quote(markup.printable(study.place))
-        commands = (
-            f"best {place} --out recipe.yaml",
-            "train recipe.yaml --out again",
-            "export again --out bundle",
-        )
-        st.code("\n".join(f"oncotune {command}" for command in commands), "bash", wrap_lines=True)
+        st.code(*repeating(study), wrap_lines=True)
     show(*sections.caveats(study))

@@ -7,7 +7,7 @@ from oncotune.dashboard.outcomes import is_tested, segments
 from oncotune.dashboard.shelf import Shelf
 from oncotune.dashboard.views.browsing import choose_outcomes, why_nothing
 from oncotune.dashboard.widgets import choose_several, show, switch
-from oncotune.dashboard.wording import named
+from oncotune.dashboard.wording import named, searcher_of, why_untested
 from oncotune.platform.comparison import SHOWN
 from oncotune.platform.result_tables import cells
 from oncotune.platform.study import Study
@@ -27,7 +27,7 @@ def validation_table(studies: dict[str, Study], metrics: tuple[str, ...]) -> str
         [
             name,
             trial.system,
-            study.header["settings"]["searcher"],
+            searcher_of(study),
             trial.id,
             *cells(metrics, trial.best_step["metrics"], {}),
         ]
@@ -55,8 +55,8 @@ def draw(shelf: Shelf, name: str, study: Study) -> None:
                 tested, switch(pairing, "Paired differences", "paired", ["no", "yes"]) == "yes"
             )
         )
-    if waiting := [own for own in studies if not is_tested(studies[own])]:
-        show(markup.note(f"{', '.join(waiting)}: no test score. A search gets one when it ends."))
+    for own in (own for own in studies if not is_tested(studies[own])):
+        show(markup.note(f"{own} has no test score: {why_untested(studies[own])}."))
     metrics = tuple(own for own in SHOWN[study.header["settings"]["task"]] if own != "hd95")
     show(markup.heading("Each system's best trial", sections.FLATTERED, "validation"))
     show(validation_table(studies, metrics))

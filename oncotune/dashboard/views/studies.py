@@ -8,7 +8,7 @@ from oncotune.dashboard import markup, sections
 from oncotune.dashboard.figures.progress import race
 from oncotune.dashboard.shelf import Shelf
 from oncotune.dashboard.widgets import choose_several, forget_selections, select, show
-from oncotune.dashboard.wording import figure, named
+from oncotune.dashboard.wording import figure, named, searcher_of
 from oncotune.data.sample import gather
 from oncotune.errors import UserError, clock
 from oncotune.platform.study import Study
@@ -41,7 +41,7 @@ def draw_row(name: str, study: Study | UserError) -> None:
         sections.score_on_test(study),
     )
     cells[0].html(
-        markup.fact(name, f"{settings['system'].replace(',', ', ')}; by {settings['searcher']}")
+        markup.fact(name, f"{settings['system'].replace(',', ', ')}; by {searcher_of(study)}")
     )
     cells[1].html(markup.badge(study.state if study.records else "starting"))
     cells[2].progress(float(share_done(study)), f"{finished:,} trials in {clock(study.seconds)}")

@@ -6,7 +6,7 @@ import streamlit as st
 
 from oncotune.dashboard import markup
 from oncotune.dashboard.figures import progress
-from oncotune.dashboard.frames import FACTS, to_csv, trial_frame
+from oncotune.dashboard.frames import FACTS, OVER_LIMIT, to_csv, trial_frame
 from oncotune.dashboard.markup import heading
 from oncotune.dashboard.widgets import choose, choose_several, show
 from oncotune.dashboard.wording import about, figure, named
@@ -22,7 +22,7 @@ def draw_table(study: Study) -> None:
     frame = trial_frame(study)
     by_state, by_system, download = st.columns([2, 2, 1], vertical_alignment="bottom")
     filters = {
-        "state": (by_state, [state.value for state in State]),
+        "state": (by_state, [*(state.value for state in State), OVER_LIMIT]),
         "system": (by_system, study.header["settings"]["system"].split(",")),
     }
     for name, (place, options) in filters.items():

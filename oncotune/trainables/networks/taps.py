@@ -10,7 +10,7 @@ TAPS: ContextVar[list[Tensor] | None] = ContextVar("taps", default=None)
 
 
 def tapped(maps: Tensor) -> Tensor:
-    if (taps := TAPS.get()) is None:
+    if (taps := TAPS.get()) is None or maps.shape[2:] == (1, 1):
         return maps
     taps.append(maps.detach().requires_grad_())
     return taps[-1].clone()  # The next layer may work in place.
