@@ -57,7 +57,7 @@ def measure(folder: Path, trials: int) -> dict[str, float]:
         began = time.perf_counter()
         with dashboard(folder) as (server, url):
             page.goto(url)
-            page.get_by_role("button", name="Open").wait_for()
+            page.get_by_text("Open", exact=True).wait_for()
             times["first page"] = time.perf_counter() - began
             cases = "Masks" if study.header["settings"]["task"] == "segment" else "Cases"
             for name in "Trials", "Search", "Results", cases, "Data", "Deploy", "Live":

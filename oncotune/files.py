@@ -39,8 +39,8 @@ def storing(place: Path, *also: type[Exception]) -> Iterator[None]:
     """A full disk is no fault of what was being written."""
     try:
         yield
-    except (OSError, *also) as error:
-        if isinstance(error, TimeoutError):
+    except Exception as error:
+        if isinstance(error, TimeoutError) or not isinstance(error, (OSError, *also)):
             raise
         raise StorageError(f"Cannot write {place}: {getattr(error, 'strerror', error)}.") from None
 

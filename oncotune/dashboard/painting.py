@@ -1,7 +1,7 @@
 """Draws masks, errors and heat maps on images."""
 
 import numpy as np
-from PIL import Image, ImageColor, ImageFilter
+from PIL import Image, ImageColor
 
 from oncotune.dashboard.palette import GREEN, ORANGE, PURPLE, RED, SKY, YELLOW
 
@@ -9,7 +9,7 @@ TRUTH, PREDICTION = SKY, ORANGE
 OUTLINES = {"truth": TRUTH, "prediction": PREDICTION}
 MASK_CLASSES = ORANGE, SKY, GREEN, PURPLE, YELLOW, RED
 ERRORS = {"found": GREEN, "missed": SKY, "wrongly marked": ORANGE}
-LINE = 5
+LINE = 3
 
 
 def tinted(image: Image.Image, share: np.ndarray, colour: str) -> Image.Image:
@@ -18,8 +18,9 @@ def tinted(image: Image.Image, share: np.ndarray, colour: str) -> Image.Image:
 
 
 def edge(region: np.ndarray) -> np.ndarray:
-    inner = Image.fromarray(region.astype(np.uint8)).filter(ImageFilter.MinFilter(LINE))
-    return region & ~np.asarray(inner, bool)
+    from scipy.ndimage import binary_erosion  # Slow to import, and the first page needs none.
+
+    return region & ~binary_erosion(region, iterations=LINE)
 
 
 def masked(image: Image.Image, mask: np.ndarray, colours: list[str], opacity: float) -> Image.Image:

@@ -18,19 +18,21 @@ SEARCH_SHARE = 0.01
 
 
 def folders_under(root: Path) -> list[str]:
-    found = []
+    found: list[tuple[float, str]] = []
     for folder, inner, files in root.walk(follow_symlinks=True):
         is_study = journal.HEADER in files
-        found += [str(folder)] * is_study
+        with suppress(OSError):
+            found += [((folder / journal.HEADER).stat().st_mtime, str(folder))] if is_study else []
         too_deep = len(folder.parts) - len(root.parts) >= DEEPEST
         inner[:] = [] if is_study or too_deep else [name for name in inner if name[0] != "."]
-    return sorted(found)
+    return [folder for _, folder in sorted(found, reverse=True)]
 
 
 def addresses_under(address: str) -> list[str]:
     bucket = Bucket(address)
-    headers = (file for file in bucket.files(bucket.folder) if file.name == journal.HEADER)
-    return sorted(bucket.address_of(file.parent) for file in headers)
+    files = bucket.files(bucket.folder)
+    found = [(files[own].mtime_ns, own.parent) for own in files if own.name == journal.HEADER]
+    return [bucket.address_of(folder) for _, folder in sorted(found, reverse=True)]
 
 
 class Shelf:
@@ -41,6 +43,7 @@ class Shelf:
         self._next_search = 0.0
 
     def names(self) -> list[str]:
+        """Newest first."""
         with self._lock:
             if (began := time.monotonic()) >= self._next_search:
                 bucket = is_bucket(self.place)

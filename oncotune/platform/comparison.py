@@ -110,7 +110,9 @@ def comparison_of(opened: Sequence[Study], paired: bool = True) -> dict[str, Any
         for entry in entries
         if not entry.shares_split(reference)
     ]
-    notes += [f"{s.folder.name}: {caveat}" for s in opened for caveat in s.caveats["caveats"]]
+    for caveat in dict.fromkeys(own for study in opened for own in study.caveats["caveats"]):
+        names = (study.folder.name for study in opened if caveat in study.caveats["caveats"])
+        notes.append(f"{', '.join(names)}: {caveat}")
     test = reference.study.test_of(reference.model) or {}
     return {
         "task": task,

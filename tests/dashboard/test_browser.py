@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -17,25 +18,28 @@ expect.set_options(timeout=120_000)
 def test_a_search_is_watched_from_its_start_to_its_configuration(scans, tmp_path):
     command = [sys.executable, "-m", "oncotune", "search", scans, "--out", tmp_path / "first"]
     command += ["--system", "unet", "--trials", "3", "--set", "model.rerun=false"]
-    command += ["--set", "space.epochs=6", "--set", "space.scale=small", "--set", "workers=1"]
+    command += ["--set", "space.epochs=3", "--set", "space.scale=small", "--set", "workers=1"]
     requested = []
     with dashboard(tmp_path) as (_, url), browser_page() as page:
         page.on("request", lambda request: requested.append(request.url))
         page.goto(url)
         expect(page.get_by_text("no study here yet")).to_be_visible()
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as search:
-            page.get_by_role("button", name="Open").click(timeout=120_000)
+            page.get_by_text("Open", exact=True).click(timeout=120_000)
             expect(page.get_by_text("Best score against time")).to_be_visible()
             page.get_by_role("link", name="Masks").click()
-            expect(page.get_by_alt_text("Trial 0: prediction")).to_be_visible()
+            mask = page.get_by_alt_text(": prediction")
+            expect(mask).to_be_visible()
+            first = mask.get_attribute("alt")
         assert search.returncode == 0
         expect(page.locator(".ot-title")).to_contain_text("finished")
-        expect(page.get_by_alt_text("Trial 0: prediction")).to_be_visible()
-        page.get_by_role("combobox", name="Trial").first.click()
-        page.get_by_role("option", name="Trial 2").click()
-        mask = page.get_by_alt_text("Trial 2: prediction")
+        expect(mask).to_have_attribute("alt", first)
+        other = 1 if first.startswith("Trial 2") else 2
+        page.locator(".st-key-leader").get_by_role("combobox").click()
+        page.get_by_role("option", name=f"Trial {other}").click()
+        mask = page.get_by_alt_text(f"Trial {other}: prediction")
         expect(mask).to_have_js_property("naturalWidth", 384)
-        page.wait_for_url("**/masks?*leader=2*")
+        expect(page).to_have_url(re.compile(f"/masks.*leader={other}"))
         drawn = mask.get_attribute("src")
         page.reload()
         expect(mask).to_have_attribute("src", drawn)

@@ -193,6 +193,7 @@ def test_a_study_trained_on_all_data_says_so(toy_data, tmp_path):
 def test_none_is_a_value_and_an_unsaved_trial_has_no_size(studies):
     study = oncotune.load_study(studies / "classes")
     study.trials[0].config["optimizer"] = None
+    study.trials[1].steps[:] = [step | {"saved": False} for step in study.trials[1].steps]
     frame = trial_frame(study).set_index("trial")
     assert frame.optimizer[0] == "None"
     unsaved = {own.id for own in study.trials if not own.last_saved}

@@ -9,6 +9,7 @@ from oncotune.dashboard.figures.progress import race
 from oncotune.dashboard.shelf import Shelf
 from oncotune.dashboard.widgets import choose_several, forget_selections, select, show
 from oncotune.dashboard.wording import figure, named, searcher_of
+from oncotune.data.findings import count
 from oncotune.data.sample import gather
 from oncotune.errors import UserError, clock
 from oncotune.platform.study import Study
@@ -44,7 +45,9 @@ def draw_row(name: str, study: Study | UserError) -> None:
         markup.fact(name, f"{settings['system'].replace(',', ', ')}; by {searcher_of(study)}")
     )
     cells[1].html(markup.badge(study.state if study.records else "starting"))
-    cells[2].progress(float(share_done(study)), f"{finished:,} trials in {clock(study.seconds)}")
+    cells[2].progress(
+        float(share_done(study)), f"{count(finished, 'trial')} in {clock(study.seconds)}"
+    )
     cells[3].html(markup.fact(score, test))
     cells[4].html(
         markup.fact(
@@ -64,9 +67,7 @@ def draw(shelf: Shelf) -> None:
         st.code(f"oncotune demo --out {out}", "bash")
         return
     sound = {name: own for name, own in opened.items() if isinstance(own, Study)}
-    newest = sorted(
-        opened, key=lambda n: sound[n].run.get("date", "z") if n in sound else "", reverse=True
-    )
+    newest = list(opened)
     everything = len(newest) > MOST_LISTED and st.toggle(f"Show all {len(newest)}")
     for name in newest if everything else newest[:MOST_LISTED]:
         draw_row(name, opened[name])
