@@ -73,7 +73,7 @@ def test_every_weight_gets_a_gradient_and_masks_take_any_shape(name):
     problem, config = prepared(name, replace(TASK, classes=("1", "2")))
     learner = problem.system.learner(config, problem.task, 0)
     inputs = Inputs(problem.train, problem.system.stages(config), problem.cache)
-    learner.objective(inputs, problem.train.labels)(np.arange(4)).backward()
+    learner.batch_loss(*learner.examples(inputs, problem.train.labels)(np.arange(4))).backward()
     idle = [n for n, p in learner.network.named_parameters() if p.grad is None or not p.grad.any()]
     assert [name for name in idle if not name.endswith("bias")] == []
     maps = learner.predict(inputs)
