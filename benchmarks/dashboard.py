@@ -26,7 +26,7 @@ from oncotune.platform.study import Study
 from tests.dashboard.browser import browser_page
 from tests.dashboard.test_sharing import dashboard
 
-TRIALS, ARRIVALS, SECONDS_BETWEEN_RESULTS = 5000, 8, 5
+TRIALS, ARRIVALS, SECONDS_BETWEEN_RESULTS = 5000, 5, 5
 IDLE = "[data-test-script-state=notRunning]"
 
 
@@ -50,6 +50,7 @@ def cpu_seconds(processes: list[psutil.Process]) -> float:
 
 def measure(folder: Path, trials: int) -> dict[str, float]:
     study, times = oncotune.load_study(folder), {}
+    ended = trials - sum(not trial.finished for trial in study.trials)
     more = copies(study, len(study.trials))
     records = [study.run, *(r for _ in range(len(study.trials), trials) for r in next(more))]
     (folder / "journal" / "000100.jsonl").write_text("".join(f"{json.dumps(r)}\n" for r in records))
@@ -71,7 +72,7 @@ def measure(folder: Path, trials: int) -> dict[str, float]:
             writer, delays = JournalWriter(folder), []
             time.sleep(2)
             before, start = (cpu_seconds([server]), cpu_seconds(browser)), time.perf_counter()
-            for finished in range(trials + 1, trials + 1 + ARRIVALS):
+            for finished in range(ended + 1, ended + 1 + ARRIVALS):
                 for record in next(more):
                     writer.append(record)
                 began = time.perf_counter()

@@ -3,8 +3,6 @@
 BLUE, ORANGE, GREEN, PURPLE = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 SKY, RED, YELLOW, GREY = "#56B4E9", "#D55E00", "#F0E442", "#999999"
 SERIES = BLUE, ORANGE, GREEN, PURPLE, SKY, RED, YELLOW
-# From low to high. Both ends show on light and on dark.
-RAMP = [[0, GREY], [0.6, SKY], [0.85, BLUE], [1, ORANGE]]
 TONES = {
     **{"running": GREEN, "completed": BLUE, "pruned": GREY, "interrupted": PURPLE},
     **{"diverged": ORANGE, "failed": RED, "rerun": SKY},

@@ -63,12 +63,9 @@ def study_blocks(study: Study, images: bool) -> Iterator[Block]:
         yield from sections.diagnostics(outcomes)
     scored, score = trial_frame(study).dropna(subset=["score"]), progress.score_axis(study)
     yield from sections.score_against_time(study)
-    if len(scored) <= parameters.MOST_LINES:
-        cost = parameters.trade_off(scored, "latency (ms)", score)
-        top = markup.heading("Score against cost", "For one image.", "validation")
-        yield [sections.what_matters(scored), [top, cost]]
-    else:
-        yield from sections.what_matters(scored)
+    cost = parameters.trade_off(scored, "latency (ms)", score)
+    top = markup.heading("Score against cost", "For one image.", "validation")
+    yield [sections.what_matters(scored), [top, cost]]
     yield markup.heading("Data")
     yield from sections.dataset(study)
     levels = Counter(finding["level"] for finding in study.audit()["findings"])

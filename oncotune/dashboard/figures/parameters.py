@@ -8,12 +8,12 @@ from plotly.graph_objects import Figure
 
 from oncotune.dashboard.figures.base import chart, line, points
 from oncotune.dashboard.markup import escape
-from oncotune.dashboard.palette import BLUE, GREY, ORANGE, RAMP
+from oncotune.dashboard.palette import BLUE, GREY, ORANGE
 from oncotune.errors import short
 from oncotune.searchers.space import Choice, Parameter, Space
 
 HOVER = {"hovertemplate": "Trial %{customdata}: %{y:.4f}<extra></extra>", "showlegend": False}
-LONGEST_LABEL, MOST_LINES = 24, 1000
+LONGEST_LABEL, LEADING, MOST_LINES = 24, 10, 150
 # Values that span more than this factor are spread by their logarithm.
 WIDE = 20
 
@@ -65,20 +65,40 @@ def axis_of(name: str, values: pd.Series) -> dict:
 
 
 def parallel(frame: pd.DataFrame, names: Sequence[str], score: str) -> Figure:
-    frame = frame.iloc[:: -(len(frame) // MOST_LINES + 1)].combine_first(frame.head(20))
-    frame = frame.sort_values("score")  # The best are drawn last, on top.
-    axes = [axis_of(name, frame[name]) for name in names]
-    trace = {
-        "type": "parcoords",
-        "dimensions": [
-            *axes,
-            {"label": score, "tickformat": ".3f", "values": frame.score.to_numpy()},
-        ],
-        "line": {"color": frame.score.rank(pct=True).to_numpy(), "colorscale": RAMP},
-        "labelfont": {"size": 13},
-        "tickfont": {"size": 11},
+    """As plain lines. Plotly's own kind needs WebGL, which takes seconds without a GPU."""
+    sample = frame.iloc[LEADING :: len(frame) // MOST_LINES + 1]
+    frame = pd.concat([frame.head(LEADING), sample])
+    axes = [axis_of(name, frame[name]) for name in names] + [axis_of(score, frame.score)]
+    heights = np.column_stack([*(axis["values"] for axis in axes), np.full(len(frame), np.nan)])
+    places, leaders = (
+        np.tile(np.arange(len(axes) + 1), (len(frame), 1)),
+        min(len(frame) // 4 + 1, LEADING),
+    )
+    tiers = {
+        "others": (slice(leaders, None), GREY, 1),
+        "leaders": (slice(1, leaders), BLUE, 2),
+        "best": (slice(1), ORANGE, 3),
     }
-    return chart("parallel", [trace], height=380, margin={"l": 130, "r": 70, "t": 60, "b": 25})
+    traces = [
+        line(
+            places[rows].ravel(),
+            heights[rows].ravel(),
+            colour,
+            name,
+            line={"width": width},
+            opacity=0.1 + 0.3 * width,
+            hoverinfo="skip",
+        )
+        for name, (rows, colour, width) in tiers.items()
+    ]
+    for place, axis in enumerate(axes):
+        ticks = {"mode": "lines+markers+text", "text": axis["ticktext"], "textposition": "top left"}
+        traces.append(
+            line([place] * len(axis["tickvals"]), axis["tickvals"], GREY, **ticks, hoverinfo="skip")
+        )
+    across = {"tickvals": list(range(len(axes))), "ticktext": [axis["label"] for axis in axes]}
+    across["range"] = [-1.2, len(axes) - 0.6]  # Room for the first axis's labels.
+    return chart("parallel", traces, height=400, xaxis=across, yaxis_visible=False)
 
 
 def slice_of(frame: pd.DataFrame, name: str, score: str) -> Figure:

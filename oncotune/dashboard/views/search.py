@@ -38,7 +38,7 @@ def draw_parameters(study: Study, scored: pd.DataFrame) -> None:
     show(
         heading(
             "Parallel coordinates",
-            "Each line is a trial, and the best are orange. Drag along an axis to filter.",
+            "Each line is a trial. Of many, an even sample is drawn.",
         )
     )
     show(parameters.parallel(scored, names[:AXES], score))
