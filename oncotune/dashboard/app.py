@@ -25,7 +25,7 @@ from oncotune.errors import UserError
 from oncotune.platform.study import Study
 
 LOOK_EVERY = 1
-# A running search is redrawn no more often than the first, and for its clock at least every second.
+# Seconds. A running search is redrawn even with no new record, so that its clock moves.
 QUICKEST_REDRAW, SLOWEST_REDRAW = 1.5, 15
 ICON = Path(__file__).with_name("icon.svg")
 

@@ -1,8 +1,8 @@
 """Plain words for scores, trials and the state of a study."""
 
 from oncotune.platform.study import Study
-from oncotune.platform.trial import Trial
 
+NO_TRIAL = -1
 NAMES = {
     "auc": "AUC",
     "f1": "F1",
@@ -22,7 +22,10 @@ def figure(value: float | None) -> str:
     return "none" if value is None else f"{value:.3f}"
 
 
-def about(trial: Trial) -> str:
+def about(study: Study, number: int) -> str:
+    if number == NO_TRIAL:
+        return "Nothing"
+    trial = study.trials[number]
     kind = " ".join(filter(None, [trial.system, trial.regime]))
     return f"Trial {trial.id}: {kind}, {figure(trial.score) if trial.sound else trial.state}"
 

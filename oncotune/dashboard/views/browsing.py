@@ -1,17 +1,16 @@
 """The controls that choose whose results a page shows, and on which split."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from oncotune.dashboard.outcomes import Outcomes, is_tested, kept_trials, on_test, on_validation
 from oncotune.dashboard.widgets import choose, select, switch
-from oncotune.dashboard.wording import about, why_no_score
+from oncotune.dashboard.wording import NO_TRIAL, about, why_no_score
 from oncotune.errors import UserError
 from oncotune.platform.study import Study
-
-NONE = -1
 
 
 def choose_trial(
@@ -19,17 +18,14 @@ def choose_trial(
 ) -> Outcomes | None:
     """One that is on show stays so, even after the search has dropped its predictions."""
     held = st.session_state.get(f"held {key}")
-    number, outcomes = held if held and held[1].study is study else (NONE, None)
-    options = [*[NONE] * optional, *(trial.id for trial in kept_trials(study))]
+    number, outcomes = held if held and held[1].study is study else (NO_TRIAL, None)
+    options = [*[NO_TRIAL] * optional, *(trial.id for trial in kept_trials(study))]
     options += [number] * bool(outcomes and number not in options)
     if not options:
         return None
 
-    def name(own: int) -> str:
-        return "Nothing" if own == NONE else about(study.trials[own])
-
-    chosen = choose(place.selectbox, label, key, options, format_func=name)
-    if chosen == NONE:
+    chosen = choose(place.selectbox, label, key, options, format_func=partial(about, study))
+    if chosen == NO_TRIAL:
         return None
     try:
         fresh = on_validation(study, study.trials[chosen]) if study.trials[chosen].sound else None

@@ -1,6 +1,6 @@
 """What the search learned about its space."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import pandas as pd
 import streamlit as st
@@ -62,7 +62,7 @@ def draw_swarm(study: Study) -> None:
             "flight",
             ids,
             richest,
-            format_func=lambda n: about(study.trials[n]),
+            format_func=partial(about, study),
         )
     ]
     space = Space.from_json(study.header["spaces"][trial.system])

@@ -9,12 +9,11 @@ from oncotune.dashboard.figures import progress
 from oncotune.dashboard.frames import FACTS, OVER_LIMIT, to_csv, trial_frame
 from oncotune.dashboard.markup import heading
 from oncotune.dashboard.widgets import choose, choose_several, show
-from oncotune.dashboard.wording import about, figure, named
+from oncotune.dashboard.wording import NO_TRIAL, about, figure, named
 from oncotune.errors import short
 from oncotune.platform.study import Study
 from oncotune.platform.trial import State, Trial
 
-NONE = -1
 FORMATS = {"score": "%.4f", "seconds": "%.1f", "latency (ms)": "%.1f", "size (MB)": "%.1f"}
 
 
@@ -55,15 +54,12 @@ def side_by_side(trials: list[Trial], rows: list[dict[str, str]], first: str) ->
 def draw(study: Study) -> None:
     draw_table(study)
     order, (first, second) = trial_frame(study).trial.tolist(), st.columns(2)
-
-    def label(number: int) -> str:
-        return "Nothing" if number == NONE else about(study.trials[number])
-
+    label = partial(about, study)
     numbers = [
         choose(first.selectbox, "Open a trial", "trial", order, format_func=label),
-        choose(second.selectbox, "Set beside it", "beside", [NONE, *order], format_func=label),
+        choose(second.selectbox, "Set beside it", "beside", [NO_TRIAL, *order], format_func=label),
     ]
-    trials = [study.trials[number] for number in dict.fromkeys(numbers) if number != NONE]
+    trials = [study.trials[number] for number in dict.fromkeys(numbers) if number != NO_TRIAL]
     for trial in (own for own in trials if own.error):
         show(heading(f"Why trial {trial.id} ended"), markup.code(str(trial.error)))
     if any(trial.steps for trial in trials):
