@@ -9,17 +9,15 @@ so the run also shows how many copies are found, and whether anything else is me
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from benchmarks.meter import cold, measure
 from oncotune.data.phantoms import CLASSES, draw_phantom
 
 RESULTS = Path(__file__).parent / "results"
@@ -51,24 +49,14 @@ def made(images: int, side: int) -> Path:
     return folder
 
 
-def timed_check(data: Path, cache: str) -> tuple[dict, float, float]:
-    command = [sys.executable, "-m", "oncotune", "check", str(data), "--json"]
-    began = time.perf_counter()
-    check = subprocess.Popen(
-        command, env=os.environ | {"XDG_CACHE_HOME": cache}, stdout=subprocess.PIPE
-    )
-    printed = check.stdout.read()
-    usage = os.wait4(check.pid, 0)[2]
-    return json.loads(printed), time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9
-
-
 def report(data: Path) -> dict:
+    command = [sys.executable, "-m", "oncotune", "check", data, "--json"]
     with tempfile.TemporaryDirectory() as cache:
-        audit, first, gigabytes = timed_check(data, cache)
-        _, again, _ = timed_check(data, cache)
+        first, again = (measure(command, cold(cache)) for _ in range(2))
+    audit = json.loads(first["printed"])
     print(
-        f"{data.name}: {audit['images']} images in {audit['groups']} groups; {first:.2f} s and "
-        f"{gigabytes:.2f} GB, then {again:.2f} s"
+        f"{data.name}: {audit['images']} images in {audit['groups']} groups; "
+        f"{first['seconds']:.2f} s and {first['gigabytes']:.2f} GB, then {again['seconds']:.2f} s"
     )
     return audit
 

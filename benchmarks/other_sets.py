@@ -1,12 +1,13 @@
-"""Manifests of the sets that no default was tuned to, which the yardstick can read too.
+"""Oncotune beside the careful yardstick, on two sets that no default was tuned to.
 
-    python -m benchmarks.other_sets breastmnist.npz MINI_MIAS_FOLDER OUT
+    python -m benchmarks.other_sets --breastmnist breastmnist.npz --mias FOLDER
 
-It writes `breastmnist.csv` (the official split, which leaks), `breastmnist-leak-free.csv` and
-`mini-mias.csv`.
+BreastMNIST keeps its official split, which leaks. The leak-free score is the same model's, on the
+test images that have no copy in another split. Runs are kept and reused as in `search_speed`.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,26 +15,69 @@ import pandas as pd
 from PIL import Image
 
 import oncotune
+from benchmarks.calibration import machine_speed
+from benchmarks.final_model import study_of
+from benchmarks.search_speed import (
+    RESULTS,
+    run_oncotune,
+    saved_or_run,
+    source_version,
+    yardstick_rows,
+)
+from oncotune.platform.journal import SPLIT
+from oncotune.platform.predictions import Predictions
+from oncotune.platform.study import Study
+
+SETS = RESULTS / "sets"
+# Each search's budget and seed.
+ARMS = {"breastmnist": [("30s", 0), *(("10m", seed) for seed in range(3))]}
+ARMS["mias"] = ARMS["breastmnist"][:2]
 
 
-def unpack(archive: Path, manifest: Path) -> None:
+def breastmnist(archive: Path) -> Path:
+    """As files, which the yardstick can read too."""
     arrays, rows = np.load(archive), []
-    (manifest.parent / archive.stem).mkdir(parents=True, exist_ok=True)
+    (SETS / "breastmnist").mkdir(parents=True, exist_ok=True)
     for split in ("train", "val", "test"):
         pairs = zip(arrays[f"{split}_images"], arrays[f"{split}_labels"].ravel(), strict=True)
         for row, (pixels, label) in enumerate(pairs):
-            image = f"{archive.stem}/{split}-{row}.png"
-            Image.fromarray(pixels).save(manifest.parent / image)
+            image = f"breastmnist/{split}-{row}.png"
+            Image.fromarray(pixels).save(SETS / image)
             rows.append({"image": image, "label": ["malignant", "other"][label], "split": split})
-    pd.DataFrame(rows).to_csv(manifest, index=False)
+    pd.DataFrame(rows).to_csv(manifest := SETS / "breastmnist.csv", index=False)
+    return manifest
+
+
+def mias(folder: Path) -> Path:
+    oncotune.check(folder, manifest=(manifest := SETS / "mini-mias.csv"))
+    return manifest
+
+
+def leak_free_scores(study: Study) -> dict:
+    samples = pd.DataFrame(study.document(SPLIT)["samples"])
+    tested = samples.split == "test"
+    unseen = ~samples.group[tested].isin(samples.group[~tested]).to_numpy()
+    predictions = Predictions.load(study.predictions(study.model())).only(unseen)
+    return {"leak-free": predictions.metrics()["auc"], "images": len(predictions)}
+
+
+def oncotune_row(budget: str, seed: int, manifest: Path, speed: float) -> dict:
+    options = ["--time", budget, "--seed", str(seed), "--set", "data.leaks=keep"]
+    name = f"{budget}-seed-{seed}-{source_version()}"
+    run = saved_or_run(name, partial(run_oncotune, options), manifest, speed)
+    row = {"arm": f"oncotune {budget}, seed {seed}", "seconds": run["seconds"]}
+    scores = {"validation": run["best"]["held_out"]["auc"], "test": run["best"]["test"]["auc"]}
+    return row | scores | leak_free_scores(study_of(run))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name in ("breastmnist", "mias", "out"):
-        parser.add_argument(name, type=Path)
-    given = parser.parse_args()
-    unpack(given.breastmnist, official := given.out / "breastmnist.csv")
-    leak_free = given.out / "breastmnist-leak-free.csv"
-    oncotune.check(official, manifest=leak_free, overrides={"data.leaks": "move"})
-    oncotune.check(given.mias, manifest=given.out / "mini-mias.csv")
+    for name in ARMS:
+        parser.add_argument(f"--{name}", type=Path)
+    given, speed = parser.parse_args(), machine_speed()
+    for to_manifest in breastmnist, mias:
+        if source := getattr(given, name := to_manifest.__name__):
+            manifest = to_manifest(source)
+            rows = yardstick_rows(manifest, speed)
+            rows += [oncotune_row(*arm, manifest, speed) for arm in ARMS[name]]
+            print(name, pd.DataFrame(rows).round(3).to_string(index=False), sep="\n", flush=True)

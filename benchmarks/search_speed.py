@@ -10,20 +10,17 @@ runs are also tied to the source code that made them.
 import argparse
 import hashlib
 import json
-import os
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import psutil
-from huggingface_hub.constants import HF_HOME
 
 from benchmarks.calibration import agrees, machine_speed
+from benchmarks.meter import cold, measure
 
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
@@ -43,27 +40,10 @@ def run_yardstick(peer: list[str], manifest: Path, scratch: Path) -> dict:
     return {"curve": pd.read_csv(curve).to_dict("records")}
 
 
-def memory_of(process: psutil.Process) -> int:
-    """Bytes that a process and its descendants use, with shared pages counted once."""
-    try:
-        family = [process, *process.children(recursive=True)]
-        return sum(member.memory_full_info().pss for member in family)
-    except psutil.NoSuchProcess:
-        return 0
-
-
 def run_oncotune(budget: list[str], manifest: Path, scratch: Path, out: str = "study") -> dict:
     command = ["oncotune", "search", manifest, "--out", scratch / out, "--json", *budget]
-    cold = os.environ | {"XDG_CACHE_HOME": str(scratch / "cache"), "HF_HOME": HF_HOME}
-    began, peak = time.time(), 0
-    with psutil.Popen([sys.executable, "-m", *command], env=cold, stdout=subprocess.PIPE) as search:
-        while True:
-            try:
-                printed, _ = search.communicate(timeout=2)
-                break
-            except subprocess.TimeoutExpired:
-                peak = max(peak, memory_of(search))
-    return {"seconds": time.time() - began, "gigabytes": peak / 1e9, "best": json.loads(printed)}
+    run = measure([sys.executable, "-m", *command], cold(scratch / "cache"))
+    return {"best": json.loads(run.pop("printed"))} | run
 
 
 def source_version() -> str:
@@ -90,7 +70,8 @@ def yardstick_rows(manifest: Path, speed: float) -> list[dict]:
     peer = partial(run_yardstick, ["benchmarks.yardstick", "--careful"])
     curve = pd.DataFrame(saved_or_run("yardstick", peer, manifest, speed)["curve"])
     return [
-        {"arm": f"yardstick at {seconds} s", "validation": best.validation, "test": best.test}
+        {"arm": f"yardstick at {seconds} s", "seconds": best.seconds}
+        | {"validation": best.validation, "test": best.test}
         for seconds in READINGS
         for best in curve[curve.seconds <= seconds].nlargest(1, "validation").itertuples()
     ]
