@@ -166,6 +166,8 @@ def run_audit(
         caveats.append(caveat)
         fix = "If you know the patients, list them in a table's patient column."
         findings.append(Finding(Level.WARNING, "no_patients", f"{caveat} {fix}"))
+    shortcuts = list(checks.check_shortcuts(samples, survey))
+    caveats += [finding.message for finding in shortcuts]
     mask_level = Level.ERROR if inventory.segments else Level.WARNING
     findings += [
         *split_findings,
@@ -176,7 +178,7 @@ def run_audit(
         *(checks.check_unmarked(samples) if inventory.segments else ()),
         *checks.check_blanks(samples, survey),
         *checks.check_balance(samples),
-        *checks.check_shortcuts(samples, survey),
+        *shortcuts,
         *inventory.findings,
     ]
     findings.sort(key=lambda finding: list(Level).index(finding.level))

@@ -1,18 +1,22 @@
 """Faults that do not change the split: in masks, in the balance of classes, in the files."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from oncotune.data.findings import Finding, Level, bullets, count
+from oncotune.data.findings import Finding, Level, bullets, count, option
 from oncotune.data.sample import Sample, gather
 from oncotune.data.survey import Survey
 from oncotune.errors import some
 
 IMBALANCE = 3
 MOST_LESION = 0.9
+LESION_FREE = re.compile(
+    r"normal|healthy|negative|control|no[ _-]?(lesion|tumou?r|finding)s?", re.I
+)
 TELLING = 0.85
 """A balanced accuracy, from a file's size or format alone, that is worth a warning."""
 FEWEST_TO_TELL = 5
@@ -22,11 +26,10 @@ SIZE_BINS = 8
 def check_masks(
     samples: Sequence[Sample], survey: Survey, name: Callable[[Path], str], level: Level
 ) -> Iterator[Finding]:
-    """`level` is for the faults that make a mask unusable."""
-    faults: dict[tuple[Level, str, str], dict[str, str]] = {}
+    faults: dict[tuple[str, str], dict[str, str]] = {}
 
-    def add(level: Level, cause: str, fix: str, file: str, detail: str = "") -> None:
-        faults.setdefault((level, cause, fix), {})[file] = f"{file}{detail and ': '}{detail}"
+    def add(cause: str, fix: str, file: str, detail: str = "") -> None:
+        faults.setdefault((cause, fix), {})[file] = f"{file}{detail and ': '}{detail}"
 
     for sample in samples:
         scan = survey.scans[sample.image]
@@ -34,19 +37,19 @@ def check_masks(
             outline = survey.outlines.get(mask)
             if outline is None:
                 fix = "Repair or replace each."
-                add(level, "cannot be read", fix, name(mask), survey.faults[mask])
+                add("cannot be read", fix, name(mask), survey.faults[mask])
             elif outline[:2] != scan[:2]:
                 fix = "Masks are never stretched. Save each at its image's size."
                 sizes = f"{outline.width} x {outline.height}, for {scan.width} x {scan.height}"
-                add(level, "differ from their image in size", fix, name(mask), sizes)
+                add("differ from their image in size", fix, name(mask), sizes)
             elif not outline.two_toned:
-                add(level, "look like pictures", "Check that these files are masks.", name(mask))
+                add("look like pictures", "Check that these files are masks.", name(mask))
             elif outline.lesion > MOST_LESION:
                 fix = "Lesions should be white on black. Invert each that is not."
-                add(Level.WARNING, "cover nearly the whole image", fix, name(mask))
-    for (grade, cause, fix), lines in faults.items():
+                add("cover nearly the whole image", fix, name(mask))
+    for (cause, fix), lines in faults.items():
         message = f"Masks that {cause} ({len(lines):,}):{bullets(lines.values())}{fix}"
-        yield Finding(grade, "masks", message, list(lines))
+        yield Finding(level, "masks", message, list(lines))
 
 
 def check_lesions(samples: Sequence[Sample], survey: Survey) -> Iterator[Finding]:
@@ -76,6 +79,12 @@ def check_unmarked(samples: Sequence[Sample]) -> Iterator[Finding]:
                 f"{len(names):,} of {count(len(own), 'image')} labelled {label!r} have no mask: "
                 f"{some(names, 3)}. Give each a mask, or remove it. If they have no lesion, give "
                 "them an empty mask, or a class of their own such as 'normal'."
+            )
+            yield Finding(Level.ERROR, "masks", message, names)
+        elif 0 < len(names) < len(samples) and not LESION_FREE.fullmatch(label):
+            message = (
+                f"No image labelled {label!r} has a mask. Add their masks. If they have no lesion, "
+                f"say so with {option(f'labels.{label}', 'normal')}."
             )
             yield Finding(Level.ERROR, "masks", message, names)
 

@@ -1,4 +1,4 @@
-"""Finds images that show one scan: resized, recompressed, annotated, mirrored or cropped.
+"""Finds images that show one scan: resized, recompressed, annotated, mirrored, turned or cropped.
 
 Each image is cut in many ways, and each cut is compared coarsely with the whole images that an
 index puts near it. The likeliest pairs are then aligned and compared finely.
@@ -99,7 +99,7 @@ def likely_pairs(thumbnails: Sequence[np.ndarray], index: Index, items: np.ndarr
 
 def confirm(thumbnails: Sequence[np.ndarray], pairs: np.ndarray) -> np.ndarray:
     source, copy, cut = pairs.T
-    return pairs[are_copies(pick(thumbnails, source), pick(thumbnails, copy), CUTS[cut]), :2]
+    return pairs[are_copies(pick(thumbnails, source), pick(thumbnails, copy), cut), :2]
 
 
 def find_copies(thumbnails: Sequence[np.ndarray], threads: int) -> np.ndarray:

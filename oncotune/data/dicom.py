@@ -31,6 +31,8 @@ def decode_dicom(path: Path) -> Decoded:
         shown = to_bytes(stored)
     else:
         shown = to_grey(stored, file)
+        if stored.itemsize == 1:  # It then equals its twin in any other format.
+            shown = (shown * 255).round().astype(np.uint8)
     patient, exam = (str(file.get(tag) or "").strip() for tag in ("PatientID", "StudyInstanceUID"))
     return Decoded(Image.fromarray(shown), f"{file.get('BitsStored', 32)}-bit DICOM", patient, exam)
 

@@ -1,6 +1,7 @@
 """Measures how alike two thumbnails are: coarsely for many pairs, and finely for a few.
 
 A cut is [[top, bottom], [left, right]], in shares of the image. Reversed ends mirror it.
+The last few cuts are of the transposed image, which with mirroring gives the quarter turns.
 """
 
 from functools import cache
@@ -26,6 +27,7 @@ AGREES, AGREEING_SHARE, LEAST_AREA = 0.75, 0.62, 0.1
 FRAME_GRAIN, FRAME_RICH_SHARE = 0.3, 0.45
 
 WHOLE, REVERSED = (0.0, 1.0), (1.0, 0.0)
+MIRRORINGS = list(product([WHOLE, REVERSED], repeat=2))
 SPANS = [
     *((start / 10, end / 10) for start in range(4) for end in range(10, start + 6, -1)),
     *((0.2, 0.8), (0.25, 0.75)),
@@ -33,10 +35,12 @@ SPANS = [
 CUTS = np.array(
     [
         *(cut for cut in product(SPANS, SPANS) if abs(np.ptp(cut[0]) - np.ptp(cut[1])) < 0.31),
-        *((WHOLE, REVERSED), (REVERSED, WHOLE), (REVERSED, REVERSED)),
+        *MIRRORINGS[1:],
+        *MIRRORINGS,
     ],
     np.float32,
 )
+TRANSPOSED = np.arange(len(CUTS)) >= len(CUTS) - len(MIRRORINGS)
 
 
 def to_thumbnail(image: Image.Image) -> np.ndarray:
@@ -118,7 +122,11 @@ def sketch(images: np.ndarray, cuts: int = len(CUTS)) -> np.ndarray:
     spectra = both_ways(basis, shapes(images, 4))
     spans = len(basis) // FREQUENCIES
     spectra = spectra.reshape(-1, spans, FREQUENCIES, spans, FREQUENCIES).swapaxes(2, 3)
-    return unit(spectra[:, pairs[:, 0], pairs[:, 1]])
+    turned = TRANSPOSED[:cuts]
+    rows, columns = np.where(turned[:, None], pairs[:, ::-1], pairs).T
+    chosen = spectra[:, rows, columns]
+    chosen[:, turned] = chosen[:, turned].swapaxes(2, 3)
+    return unit(chosen)
 
 
 def align(sources: np.ndarray, copies: np.ndarray, cuts: np.ndarray) -> np.ndarray:
@@ -145,8 +153,9 @@ def central_mean(maps: np.ndarray) -> np.ndarray:
 
 
 def are_copies(sources: np.ndarray, copies: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    """Whether each of `copies` shows roughly that cut of its source."""
-    views = (sources, align(sources, copies, cuts)), (copies, CUTS[0])
+    """Whether each of `copies` shows roughly the cut of its source that has that number."""
+    sources = np.where(TRANSPOSED[cuts, None, None], sources.swapaxes(1, 2), sources)
+    views = (sources, align(sources, copies, CUTS[cuts])), (copies, CUTS[0])
     one, other = (unit(shapes(cut_out(images, cut, SIDE), 2)) for images, cut in views)
     alike = dot(one, other)
     one, other = (grain(cut_out(images, cut, GRAIN_SIDE)) for images, cut in views)

@@ -1,4 +1,4 @@
-"""The one reader of masks."""
+"""Which pixels of a mask are lesion, however it was saved."""
 
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,8 @@ from oncotune.errors import UserError
 
 MOST_CLASSES = 16
 """More tones than this come from smoothing or compression, not from classes."""
+FEW_CLASSES = 6
+"""So few tones in a lossless file are all meant, even 1 beside 255."""
 
 
 def tones_of(image: Image.Image) -> Image.Image:
@@ -30,19 +32,19 @@ def tones_of(image: Image.Image) -> Image.Image:
     return tones
 
 
-def background_limit(histogram: np.ndarray) -> int:
+def background_limit(histogram: np.ndarray, lossy: bool) -> int:
     """The brightest tone that is not lesion."""
     used = np.flatnonzero(histogram)
     if len(used) == 1:
-        return 0
+        return int(used[0]) if MOST_CLASSES < used[0] < 255 else 0  # A colour map's background.
     halfway = (used[0] + used[-1]) // 2
-    ringing = used[1] - used[0] < 8 and used[-1] > 128
+    ringing = used[1] - used[0] < 8 and used[-1] > 128 and (lossy or len(used) > FEW_CLASSES)
     return int(halfway if len(used) > MOST_CLASSES or ringing else used[0])
 
 
 def lesion_of(image: Image.Image) -> np.ndarray:
     tones = tones_of(image)
-    return np.asarray(tones) > background_limit(np.array(tones.histogram()))
+    return np.asarray(tones) > background_limit(np.array(tones.histogram()), image.format == "JPEG")
 
 
 def measure_mask(image: Image.Image) -> tuple[float, bool]:
@@ -50,7 +52,7 @@ def measure_mask(image: Image.Image) -> tuple[float, bool]:
     histogram = np.array(tones_of(image).histogram()) / (image.width * image.height)
     used = np.flatnonzero(histogram)
     extremes = histogram[:16].sum() + histogram[-16:].sum()
-    lesion = histogram[background_limit(histogram) + 1 :].sum()
+    lesion = histogram[background_limit(histogram, image.format == "JPEG") + 1 :].sum()
     return float(lesion), bool(len(used) <= MOST_CLASSES or extremes > 0.85)
 
 

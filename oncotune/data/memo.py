@@ -12,7 +12,7 @@ import numpy as np
 from oncotune.files import cache_folder, make_private, sweep
 
 MOST_BYTES = 1_000_000_000
-VERSION = 1
+VERSION = 2
 """Raise it when a change to reading or matching images changes what is remembered."""
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from PIL import Image
 
 MOST_PIXELS = 80_000_000
+# Fractions within this span, such as z-scores, are not grey levels.
+WIDEST_STANDARDISED = 32
 
 
 class Decoded(NamedTuple):
@@ -35,6 +37,7 @@ def to_unit_range(values: np.ndarray) -> np.ndarray:
     if not np.isfinite(brightest - darkest):
         raise ValueError("some pixels are not numbers")
     values -= darkest
-    if brightest - darkest > 1:
-        values /= full_scale(np.ceil(brightest - darkest))
+    if (span := brightest - darkest) > 1:
+        standardised = span < WIDEST_STANDARDISED and (values % 1).any()
+        values /= span if standardised else full_scale(np.ceil(span))
     return values

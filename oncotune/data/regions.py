@@ -16,6 +16,14 @@ ONE_CLASS = ("lesion",)
 GREY = 0x010101
 
 
+def shrunk(numbers: np.ndarray, side: int) -> np.ndarray:
+    """A mask with a lesion keeps one, however small."""
+    layers = (Image.fromarray(np.float32(numbers == n + 1)) for n in range(numbers.max() or 1))
+    cover = np.array([layer.resize((side, side), Image.Resampling.BILINEAR) for layer in layers])
+    total = cover.sum(0)
+    return ((total > total.max() / 2) * (cover.argmax(0) + 1)).astype(np.uint8)
+
+
 class Regions(NamedTuple):
     numbers: np.ndarray
     """uint8. Number n stands for `values[n - 1]`."""
@@ -25,19 +33,7 @@ class Regions(NamedTuple):
     """Whether one file holds several values."""
 
     def shrink(self, side: int) -> "Regions":
-        """Even the smallest lesion keeps a pixel."""
-        if not self.values:
-            return self._replace(numbers=np.zeros((side, side), np.uint8))
-        layers = (
-            Image.fromarray(np.float32(self.numbers == n + 1)) for n in range(len(self.values))
-        )
-        cover = np.array(
-            [layer.resize((side, side), Image.Resampling.BILINEAR) for layer in layers]
-        )
-        total = cover.sum(0)
-        return self._replace(
-            numbers=((total > total.max() / 2) * (cover.argmax(0) + 1)).astype(np.uint8)
-        )
+        return self._replace(numbers=shrunk(self.numbers, side))
 
     def as_classes(self, classes: Sequence[str]) -> np.ndarray:
         one = tuple(classes) == ONE_CLASS

@@ -34,10 +34,6 @@ def shared_start(paths: Sequence[Sequence[str]]) -> int:
     return len(list(takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))))
 
 
-def is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on a name that is too long.)
-
-
 def refuse_folder(error: OSError) -> None:
     raise UserError(f"Cannot list {error.filename}: {error.strerror}. Check its permissions.")
 
@@ -114,13 +110,13 @@ class Tree:
         Among files of one name, those in a folder named in `hints` (the row's label, say) win.
         """
         literal = self.literal(written)
-        if is_file(literal) or archive_of(literal):
+        if literal.is_file() or archive_of(literal):
             return literal
         text = written.replace("\\", "/")
         parts = text.split("/")
         # A path from another machine often ends in one that is right here.
         endings = (self.literal("/".join(parts[start:])) for start in range(1, len(parts) - 1))
-        if moved := next(filter(is_file, endings), None):
+        if moved := next(filter(Path.is_file, endings), None):
             return moved
         *folders, name = [part for part in PurePosixPath(fold(text)).parts if part != ".."] or [""]
         shared = {}

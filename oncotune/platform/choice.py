@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from safetensors.numpy import load_file
 
+from oncotune.data.regions import shrunk
 from oncotune.platform.finals import finalists
 from oncotune.platform.journal import Record
 from oncotune.platform.members import (
@@ -26,7 +27,7 @@ from oncotune.trainables.scoring.calibration import choose_rule
 from oncotune.trainables.scoring.classes import classification_metrics
 from oncotune.trainables.scoring.decision import choose_decision
 from oncotune.trainables.scoring.masks import mask_metrics, measure, stack
-from oncotune.trainables.scoring.verdicts import kept_predictions, small_masks
+from oncotune.trainables.scoring.verdicts import PREVIEW, kept_predictions
 from oncotune.trainables.systems.own.system import OwnNetwork
 
 
@@ -44,7 +45,9 @@ class Panel:
         parts = [self.problem.validation, *[self.problem.train] * self.out_of_fold]
         labels = np.concatenate([own.labels for own in parts])
         self.segments = self.settings.task == "segment"
-        self.truth = small_masks(labels) if self.segments else labels
+        self.truth = (
+            np.stack([shrunk(own, PREVIEW[0]) for own in labels]) if self.segments else labels
+        )
         self.held_out = cache(self._read)
 
     def _read(self, number: int) -> np.ndarray:

@@ -123,7 +123,7 @@ class System(ABC):
 
     def resolution(self, space: Space) -> int:
         """The side, in pixels, to which images are decoded."""
-        return 224
+        return max(extremes(space, "size")) if "size" in space.parameters else 224
 
     def warm_up(self, threads: int) -> None:
         """Import what training needs, and limit its threads."""

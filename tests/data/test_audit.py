@@ -116,6 +116,8 @@ def test_mask_faults_are_listed_and_stop_only_segmentation(root):
     ]
     with pytest.raises(UserError, match=r"b0_mask\.png: 32 x 32, for 64 x 64"):
         audited(root, "segment").refuse_errors()
+    with pytest.raises(UserError, match="cover nearly the whole image"):
+        audited(root, "segment").refuse_errors()
 
 
 def test_imbalance_and_blank_images_are_reported(root):

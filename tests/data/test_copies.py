@@ -28,6 +28,12 @@ def test_edited_copies_are_found_and_nothing_else(edit):
     assert joined(images + edited) == [[number, 30 + number] for number in range(10)]
 
 
+@pytest.mark.parametrize("turn", Image.Transpose)
+def test_turned_copies_are_found(turn):
+    images = [image.resize((150, 110)) for image in phantoms(12)]
+    assert joined([*images, images[3].transpose(turn)]) == [[3, 12]]
+
+
 def mammogram(seed):
     """One bright outline for all, round faint tissue of its own."""
     down, across = np.mgrid[-1:1:128j, 0:1:128j]

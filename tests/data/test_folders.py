@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -163,3 +164,43 @@ def test_a_path_through_a_link_or_a_parent_gives_the_same_names(tmp_path):
         inventory = listed(path)
         assert list(column(inventory, "label")) == ["benign/b0.png", "malignant/m0.png"]
         assert len(inventory.findings[0].files) == 8
+
+
+@pytest.mark.parametrize("folders", ["case01 case02 case03 case04", "a b c d e f g h i"])
+@pytest.mark.parametrize("task", ["segment", None])
+def test_folders_of_scans_and_masks_are_patients(tmp_path, folders, task):
+    for folder, name in product(folders.split(), "xyz"):
+        save(tmp_path / folder / f"{name}.png")
+        save(tmp_path / folder / f"{name}_mask.png", blob())
+    audit = audited(tmp_path, task)
+    audit.refuse_errors()
+    assert len({(s.name.split("/")[0], s.split) for s in audit.samples}) == len(folders.split())
+
+
+def test_folders_that_every_class_has_are_not_taken_for_patients(tmp_path):
+    for label, view in product(["benign", "malignant"], ["CC", "MLO"]):
+        save(tmp_path / "plain" / label / view / "1.png")
+        save(tmp_path / "named" / label / view / f"patient{len(label)}.png")
+    with pytest.raises(UserError, match=r"same folders \(CC, MLO\)"):
+        listed(tmp_path / "plain")
+    assert set(column(listed(tmp_path / "named"), "group").values()) == {"patient6", "patient9"}
+
+
+def test_a_table_without_patients_keeps_those_of_its_class_folders(tmp_path):
+    names = ["benign/ann/1.png", "benign/ann/2.png", "malignant/bea/1.png"]
+    for name in names:
+        save(tmp_path / name)
+    for labels, groups in (
+        (["Benign"] * 2 + ["malignant"], ["ann", "ann", "bea"]),
+        ("aba", [None] * 3),
+    ):
+        write_table(tmp_path / "t.csv", [["image", "label"], *zip(names, labels, strict=True)])
+        assert list(column(listed(tmp_path), "group").values()) == groups
+
+
+def test_a_class_without_masks_is_not_taken_for_lesion_free_unless_it_is_named_so(tmp_path):
+    for number in range(5):
+        save(class_folders(tmp_path) / "benign" / f"b{number}_mask.png", blob())
+    with pytest.raises(UserError, match=r"No image labelled 'malignant' has a mask"):
+        audited(tmp_path, "segment").refuse_errors()
+    audited(tmp_path, "segment", labels={"malignant": "normal"}).refuse_errors()

@@ -12,6 +12,7 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import convert_color_space
 
 from oncotune.data import read_image, read_mask
+from oncotune.data.regions import ONE_CLASS, read_regions
 from oncotune.errors import UserError
 from tests.data.making import blob, dicom, save, save_dicom, scan
 
@@ -44,6 +45,11 @@ def test_colour_is_kept(tmp_path):
 @pytest.mark.parametrize("name", ["ramp.png", "ramp.tif", "ramp.pgm"])
 def test_twelve_bits_in_sixteen_fill_the_range(tmp_path, name):
     np.testing.assert_allclose(read_image(save(tmp_path / name, RAMP)), RAMP / 4095, atol=1e-6)
+
+
+def test_standardised_floats_fill_the_range(tmp_path):
+    scores = np.float32(RAMP / 4095 * 6 - 3)
+    np.testing.assert_allclose(read_image(save(tmp_path / "z.tif", scores)), RAMP / 4095, atol=1e-6)
 
 
 def test_a_photograph_is_turned_upright(tmp_path):
@@ -195,12 +201,20 @@ MASKS = {
 
 @pytest.mark.parametrize("name", MASKS)
 def test_a_mask_is_the_same_however_it_is_saved(tmp_path, name):
-    np.testing.assert_array_equal(read_mask(save(tmp_path / name, MASKS[name])), blob() > 0)
+    np.testing.assert_array_equal(read_mask(file := save(tmp_path / name, MASKS[name])), blob() > 0)
+    for_training = read_regions([file], (64, 64)).as_classes(ONE_CLASS)
+    np.testing.assert_array_equal(for_training, blob() > 0)
+
+
+def test_an_empty_mask_in_a_colour_map_is_empty(tmp_path):
+    assert not read_mask(save(tmp_path / "a.png", Image.new("RGB", (9, 9), (68, 1, 84)))).any()
 
 
 def test_masks_are_united_and_never_stretched(tmp_path):
     files = [save(tmp_path / f"{left}.png", blob(left)) for left in (5, 30)]
     np.testing.assert_array_equal(read_mask(*files), (blob(5) | blob(30)) > 0)
+    for_training = read_regions(files, (64, 64)).as_classes(ONE_CLASS)
+    np.testing.assert_array_equal(for_training, read_mask(*files))
     assert not read_mask(shape=(3, 4)).any()
     with pytest.raises(UserError, match=r"5\.png is 64 x 64, not 32 x 64"):
         read_mask(*files, shape=(64, 32))

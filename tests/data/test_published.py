@@ -121,7 +121,7 @@ def test_mini_ddsm_uses_one_edition(tmp_path):
     masks = ["C_0001_1.LEFT_CC_Mask.png", "C_0001_1.LEFT_CC_Mask2.png"]
     assert facts(listed(tmp_path)) == [
         ("C_0001_1.LEFT_CC.png", "malignant", "ddsm-0001", masks),
-        ("C_0001_1.RIGHT_CC.png", "malignant", "ddsm-0001", []),
+        ("C_0001_1.RIGHT_CC.png", "normal", "ddsm-0001", []),
         ("A_0002_1.LEFT_MLO.png", "normal", "ddsm-0002", []),
     ]
 

@@ -42,6 +42,7 @@ def test_class_numbers_are_classes_even_one_to_a_file(tmp_path, dtype):
 def test_colours_and_tones_that_share_a_file_are_classes(tmp_path):
     assert classes_of(tmp_path, painted(RED, GREEN)) == (("#00ff00", "#ff0000"), [[0, 2, 1]])
     assert classes_of(tmp_path, painted(128, 255)) == (("128", "255"), [[0, 1, 2]])
+    assert classes_of(tmp_path, painted(1, 255)) == (("1", "255"), [[0, 1, 2]])
     assert classes_of(tmp_path, painted(128, 255), policy="merge") == (ONE_CLASS, [[0, 1, 1]])
 
 

@@ -11,7 +11,7 @@ from skimage import draw, feature, morphology
 from oncotune.data.phantoms import draw_phantom
 from oncotune.trainables.imaging import clustering, filters, neuro_fuzzy, regions, texture
 from oncotune.trainables.imaging.augmentation import Distortion
-from oncotune.trainables.networks.trunk import SCALERS
+from oncotune.trainables.imaging.scalers import SCALERS
 from oncotune.trainables.systems.bdhoa_cnn import stages as deer
 from oncotune.trainables.systems.bilstm.stages import Clean
 from oncotune.trainables.systems.fuzzy_cnn.stages import RegionFeatures, brightest_cluster

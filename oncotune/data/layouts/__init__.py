@@ -1,6 +1,5 @@
 """Recognises how a dataset is laid out, and lists its images. Each layout has one module."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +25,6 @@ from oncotune.errors import UserError, some
 # Asked in this order. Class folders are what is left.
 LAYOUTS = (medmnist, mias, inbreast, cbis_ddsm, bus_bra, mini_ddsm, own_table, breakhis)
 NAMINGS = (mias, inbreast, cbis_ddsm, bus_bra, mini_ddsm, breakhis)
-PATIENT_IN_NAME = re.compile(r"(?<![a-z])(?:patient|subject)[ _-]?(?:id)?[ _-]?\d+", re.IGNORECASE)
 ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar")
 
 
@@ -54,7 +52,7 @@ def with_patient(sample: Sample, stated: bool, declined: bool) -> Sample:
         return sample
     stem = sample.image.stem
     published = next(filter(None, (naming.patient(stem) for naming in NAMINGS)), None)
-    spelt_out = None if declined else PATIENT_IN_NAME.search(sample.name)
+    spelt_out = None if declined else folders.PATIENT_IN_NAME.search(sample.name)
     return replace(sample, group=published or sample.group or (spelt_out[0] if spelt_out else None))
 
 

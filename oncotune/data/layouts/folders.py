@@ -19,6 +19,8 @@ from oncotune.data.tree import MASK_FOLDER, MASK_STEM, Tree, fold, shared_start
 from oncotune.errors import UserError, some
 
 IMAGE_FOLDER = re.compile(r"(?:(.*)[ _-])?(?:images?|imgs?)", re.IGNORECASE)
+PATIENT_IN_NAME = re.compile(r"(?<![a-z])(?:patient|subject)[ _-]?(?:id)?[ _-]?\d+", re.IGNORECASE)
+NUMBERED_CASE = re.compile(r"(?:case|patient|subject|study|p)[ _-]?(?:id)?[ _-]?\d+", re.IGNORECASE)
 MOST_CLASSES = 8
 """More folders than this, with fewer kinds of folder inside, are patients above classes."""
 
@@ -75,14 +77,25 @@ def with_masks(tree: Tree, samples: Sequence[Sample]) -> list[Sample]:
     return [replace(sample, masks=tuple(paired.get(sample.image, ()))) for sample in samples]
 
 
-def from_folders(tree: Tree, images: Sequence[Path]) -> list[Sample]:
+def look_like_patients(folders: set[str]) -> bool:
+    return len(folders) > (0 if all(map(NUMBERED_CASE.fullmatch, folders)) else MOST_CLASSES)
+
+
+def needs_no_classes(source: Source) -> bool:
+    return source.task == "segment" if source.task else bool(source.tree.masks)
+
+
+def from_folders(source: Source, images: Sequence[Path]) -> list[Sample]:
     """Each image with the split, the class and the patient that its folders give, if any."""
+    tree = source.tree
     places = [place_of(tree, image) for image in images]
     wrappers = shared_start([place.folders for place in places if place.folders])
     paths = [place.folders[wrappers:] for place in places]
     outer, inner = ({path[level] for path in paths if path[level:]} for level in (0, 1))
     if all(len(path) > 1 for path in paths) and len(outer) > max(MOST_CLASSES, len(inner)):
         paths = [(path[1], path[0]) for path in paths]
+    elif look_like_patients(outer) and needs_no_classes(source):
+        paths = [(UNLABELLED, *path[:1]) for path in paths]
     return [
         Sample(
             name=tree.name(image),
@@ -95,24 +108,42 @@ def from_folders(tree: Tree, images: Sequence[Path]) -> list[Sample]:
     ]
 
 
+def with_patient_folders(
+    source: Source, samples: Sequence[Sample]
+) -> tuple[list[Sample], list[Finding]]:
+    """Folders stand for patients, unless that is declined or a file's name spells out its own."""
+    declined, decline = source.columns.group == DECLINED, option("columns.group", DECLINED)
+    samples = [
+        replace(own, group=None) if declined or PATIENT_IN_NAME.search(own.name) else own
+        for own in samples
+    ]
+    if not (patients := sorted({sample.group for sample in samples if sample.group})):
+        return samples, []
+    classes = gather(samples, lambda sample: sample.label).values()
+    alike = all({sample.group for sample in own} == set(patients) for own in classes)
+    if alike and len(classes) > 1 and len(patients) <= MOST_CLASSES:
+        raise UserError(
+            f"Every class has the same folders ({some(patients)}), which may be views or sites. "
+            f"List each image's patient in a table. If you do not know them, add {decline}."
+        )
+    message = (
+        f"Took {count(len(patients), 'folder')} ({some(patients, 3)}) for patients. "
+        f"If they are not, add {decline}."
+    )
+    return samples, [Finding(Level.INFO, "patient_folders", message)]
+
+
 def read(source: Source) -> Listing:
-    tree, findings = source.tree, []
+    tree = source.tree
     if not (images := tree.scans):
         held = f"only {some(map(tree.name, tree.files))}" if tree.files else "no files"
         raise UserError(
             f"{tree.root} has no images: it holds {held}. Give a folder that has a folder of "
             "images for each class, or a table. Unpack an archive first."
         )
-    samples = from_folders(tree, images)
+    samples = from_folders(source, images)
     # A figure beside the README has no class or split, and is reported as unused.
     if any(sample.label != UNLABELLED for sample in samples):
         samples = [s for s in samples if s.label != UNLABELLED or s.split]
-    if source.columns.group == DECLINED:
-        samples = [replace(sample, group=None) for sample in samples]
-    elif patients := sorted({sample.group for sample in samples if sample.group}):
-        message = (
-            f"Took the {count(len(patients), 'folder')} beside the classes ({some(patients, 3)}) "
-            f"for patients. If they are not, add {option('columns.group', DECLINED)}."
-        )
-        findings.append(Finding(Level.INFO, "patient_folders", message))
+    samples, findings = with_patient_folders(source, samples)
     return Listing("folders", with_masks(tree, samples), findings=findings)

@@ -6,18 +6,27 @@ from dataclasses import replace
 from oncotune.data.findings import Finding, Level
 from oncotune.data.layouts.folders import place_of, with_masks
 from oncotune.data.layouts.listing import Listing, Source
+from oncotune.data.sample import Sample
 
 NAME = re.compile(r"[A-D]_(\d{4})_\d\.(LEFT|RIGHT)_(CC|MLO)", re.IGNORECASE)
 CLASSES = {"benign": "benign", "cancer": "malignant", "normal": "normal"}
-CASE_LABELS = (
-    "Mini-DDSM labels whole cases, so a healthy breast carries the other's label. For labels by "
-    "breast, write a manifest and relabel the benign and malignant images that have no mask."
+BY_BREAST = (
+    "Mini-DDSM labels whole cases. A breast with no mask, whose partner has one, counts as normal."
 )
 
 
 def patient(stem: str) -> str | None:
     name = NAME.match(stem)
     return f"ddsm-{name[1]}" if name else None
+
+
+def by_breast(samples: list[Sample]) -> list[Sample]:
+    def breast(sample: Sample) -> tuple[str | None, bool]:
+        return patient(sample.image.stem), "left" in sample.image.stem.casefold()
+
+    marked = {breast(sample) for sample in samples if sample.masks}
+    healthy = {(case, not left) for case, left in marked} - marked
+    return [replace(own, label="Normal") if breast(own) in healthy else own for own in samples]
 
 
 def read(source: Source) -> Listing | None:
@@ -36,5 +45,6 @@ def read(source: Source) -> Listing | None:
         for file in views
         if file.suffix == ".png" or file.stem not in deep
     ]
-    findings = [Finding(Level.WARNING, "labels", CASE_LABELS)]
-    return Listing("Mini-DDSM", with_masks(tree, samples), classes=CLASSES, findings=findings)
+    findings = [Finding(Level.INFO, "labels", BY_BREAST)]
+    samples = by_breast(with_masks(tree, samples))
+    return Listing("Mini-DDSM", samples, classes=CLASSES, findings=findings)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from oncotune.data import columns
 from oncotune.data.findings import Finding, Level, option
-from oncotune.data.labels import BLANK
-from oncotune.data.layouts.folders import from_folders
+from oncotune.data.labels import BLANK, essence
+from oncotune.data.layouts.folders import from_folders, with_patient_folders
 from oncotune.data.layouts.listing import Listing, Source
 from oncotune.data.sample import UNLABELLED, Sample, split_named
 from oncotune.data.settings import DECLINED
 from oncotune.data.table import SUFFIXES, Table, is_blank, read_headings, read_table
-from oncotune.data.tree import Tree, is_file
+from oncotune.data.tree import Tree
 from oncotune.errors import UserError, some
 
 
@@ -67,7 +67,7 @@ def locate_masks(tree: Tree, cell: str, hints: Sequence[str]) -> tuple[Path, ...
         names = [name.strip(" []'\"") for name in re.split(separators, cell)]
         written = [name for name in names if not is_blank(name) and name.casefold() != "none"]
         readings.append(tuple(tree.locate(name, mask=True, hints=hints) for name in written))
-        if all(map(is_file, readings[-1])):
+        if all(map(Path.is_file, readings[-1])):
             return readings[-1]
     return readings[0]
 
@@ -106,7 +106,7 @@ def read_one(source: Source, file: Path) -> tuple[list[Sample], list[Finding]]:
         for line, row in zip(table.lines, table.rows, strict=True)
     ]
     # What the table leaves out, the images' folders may say.
-    placed = from_folders(source.tree, [sample.image for sample in samples])
+    placed = from_folders(source, [sample.image for sample in samples])
     if "split" not in chosen and all(p.split for p in placed):
         samples = [replace(s, split=p.split) for s, p in zip(samples, placed, strict=True)]
     if "label" not in chosen and (source.task == "classify" or "mask" not in chosen):
@@ -114,6 +114,10 @@ def read_one(source: Source, file: Path) -> tuple[list[Sample], list[Finding]]:
         if unused or any(p.label == UNLABELLED for p in placed):
             raise columns.missing(table, "label")
         samples = [replace(s, label=p.label) for s, p in zip(samples, placed, strict=True)]
+    pairs = list(zip(samples, placed, strict=True))
+    if "group" not in chosen and all(essence(s.label) == essence(p.label) for s, p in pairs):
+        samples, more = with_patient_folders(source, [replace(s, group=p.group) for s, p in pairs])
+        findings += more
     return samples, findings
 
 

@@ -1,42 +1,23 @@
 """Any pretrained network, from images to its last feature map, with a choice of input scaling."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from timm.models import load_state_dict
 from torch import Tensor, nn
 
 from oncotune.trainables.imaging.batches import resized
+from oncotune.trainables.imaging.scalers import SCALERS
 from oncotune.trainables.networks.backbone import Backbone
 from oncotune.trainables.networks.compute import device
 from oncotune.trainables.networks.pretrained import ARCHIVES, weights_file
 from oncotune.trainables.networks.pyramid import to_map
 from oncotune.trainables.networks.taps import tapped
 
-IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-PIXELS = 1, 2, 3
-
-
-def divided(values: Tensor, by: Tensor) -> Tensor:
-    """A constant image gives zeros."""
-    return values / by.clamp(min=1e-4)
-
-
-def stretched(images: Tensor) -> Tensor:
-    """Each image from 0 to 1."""
-    lifted = images - images.amin(PIXELS, True)
-    return divided(lifted, lifted.amax(PIXELS, True))
-
-
-SCALERS: dict[str, Callable[[Tensor], Tensor]] = {
-    "standard": lambda x: divided(x - x.mean(PIXELS, True), x.std(PIXELS, keepdim=True)),
-    "normal": lambda x: divided(x, x.amax(PIXELS, True)),
-    "minmax": stretched,
-    "maxabs": lambda x: divided(x, x.abs().amax(PIXELS, True)),
-}
+IMAGENET = IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 
 def architecture(name: str) -> nn.Module:
@@ -67,7 +48,7 @@ class Trunk(nn.Module):
             whole = architecture(name)
             whole.load_state_dict(load_state_dict(str(weights_file(name))))
             self.model = whole.features
-            mean, spread = torch.tensor([IMAGENET_MEAN, IMAGENET_SPREAD]).view(2, 1, 3, 1, 1)
+            mean, spread = torch.tensor(IMAGENET).view(2, 1, 3, 1, 1)
         self.mean, self.spread = (nn.Buffer(part, persistent=False) for part in (mean, spread))
 
     def forward(self, images: Tensor, scaler: str = "imagenet") -> Tensor:

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from oncotune.trainables.scoring import Metrics
 from oncotune.trainables.scoring.classes import classification_metrics
@@ -58,12 +57,6 @@ def judge_masks(predict: Predict, images: Images, metric: str, last_step: bool) 
 def small_maps(maps: np.ndarray) -> dict[str, np.ndarray]:
     small = np.stack([(resize(own, PREVIEW) * 255).round().astype(np.uint8) for own in maps])
     return {"peak": maps.max((1, 2, 3)), "maps": small}
-
-
-def small_masks(masks: np.ndarray) -> np.ndarray:
-    return np.stack(
-        [Image.fromarray(own).resize(PREVIEW, Image.Resampling.NEAREST) for own in masks]
-    )
 
 
 def kept_predictions(kept: dict[str, np.ndarray]) -> np.ndarray:

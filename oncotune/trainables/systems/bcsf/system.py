@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from oncotune.searchers.space import Config, Space
+from oncotune.searchers.space import Config
 from oncotune.trainables.knobs import (
     Count,
     Dropout,
@@ -17,7 +17,7 @@ from oncotune.trainables.knobs import (
     among,
     between,
 )
-from oncotune.trainables.parameters import OPTIMIZERS, TRAINING_TYPES, TrunkName, extremes
+from oncotune.trainables.parameters import OPTIMIZERS, TRAINING_TYPES, TrunkName
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import Learner, Task
 
@@ -55,9 +55,6 @@ class BCSF(TabledSystem):
             "darkest": between(0.5, 0.8, 1, Positive, **on),
             "brightest": between(1, 1.2, 2, Positive, **on),
         }
-
-    def resolution(self, space: Space) -> int:
-        return max(extremes(space, "size"))
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
         from oncotune.trainables.systems.bcsf.learner import chains

@@ -9,9 +9,9 @@ from torch.nn.utils import vector_to_parameters
 from oncotune.trainables.imaging import filters
 from oncotune.trainables.imaging.batches import to_grey, to_images, to_pixels
 from oncotune.trainables.imaging.neuro_fuzzy import Sugeno
+from oncotune.trainables.imaging.scalers import stretched
 from oncotune.trainables.imaging.texture import haar_features, texture_features
 from oncotune.trainables.networks.compute import device
-from oncotune.trainables.networks.trunk import stretched
 from oncotune.trainables.stages import SharedStage
 
 

@@ -6,9 +6,8 @@ from typing import Annotated, ClassVar
 from pydantic import AfterValidator, Field
 
 from oncotune.errors import unknown
-from oncotune.searchers.space import Config, Space
+from oncotune.searchers.space import Config
 from oncotune.trainables.knobs import Count, Knobs, Positive, Size, TabledSystem, among, between
-from oncotune.trainables.parameters import extremes
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import Learner, Task
 
@@ -48,9 +47,6 @@ class DeerHuntingCNN(TabledSystem):
             "c": between(0.1, 1, 100, Positive, model=["hybrid", "texture", "wavelet"]),
             "no_cancer": among(default_no_cancer(task.classes), kind=classes, model=["hybrid"]),
         }
-
-    def resolution(self, space: Space) -> int:
-        return max(extremes(space, "size"))
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
         from oncotune.trainables.systems.bdhoa_cnn.stages import Scale, Wavelets

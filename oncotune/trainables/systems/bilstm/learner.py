@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, nn
 
 from oncotune.searchers.space import Config
+from oncotune.trainables.imaging.scalers import divided
 from oncotune.trainables.learners.on_trunk import OnTrunk, TrunkLearner
 from oncotune.trainables.networks.compute import seeded
 from oncotune.trainables.networks.sequences import HybridHead
-from oncotune.trainables.networks.trunk import divided, pristine_trunk
+from oncotune.trainables.networks.trunk import pristine_trunk
 from oncotune.trainables.parameters import NO_BACKBONE
 from oncotune.trainables.stages import Inputs, chunked
 from oncotune.trainables.systems.bilstm.stages import AUGMENTATION, views

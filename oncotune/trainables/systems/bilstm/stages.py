@@ -8,9 +8,9 @@ from oncotune.searchers.space import Config
 from oncotune.trainables.imaging import filters
 from oncotune.trainables.imaging.augmentation import Distortion
 from oncotune.trainables.imaging.batches import to_images, to_pixels
+from oncotune.trainables.imaging.scalers import stretched
 from oncotune.trainables.imaging.views import View
 from oncotune.trainables.learners.on_trunk import Maps, trunk_chains
-from oncotune.trainables.networks.trunk import stretched
 from oncotune.trainables.parameters import NO_BACKBONE
 from oncotune.trainables.stages import Chain, SharedStage
 

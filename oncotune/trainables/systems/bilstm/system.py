@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
 
-from oncotune.searchers.space import Config, Space
+from oncotune.searchers.space import Config
 from oncotune.trainables.knobs import (
     Count,
     Dropout,
@@ -16,7 +16,7 @@ from oncotune.trainables.knobs import (
     between,
     training,
 )
-from oncotune.trainables.parameters import NO_BACKBONE, check_trunk, extremes
+from oncotune.trainables.parameters import NO_BACKBONE, check_trunk
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import Learner, Task
 
@@ -44,9 +44,6 @@ class BiLSTM(TabledSystem):
             "frozen_epochs": among(5, kind=Annotated[int, Field(ge=0)]),
             **training(10, 32, ["adam", "rmsprop", "sgd"], 5e-4),
         }
-
-    def resolution(self, space: Space) -> int:
-        return max(extremes(space, "size"))
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
         from oncotune.trainables.systems.bilstm.stages import chains

@@ -9,7 +9,7 @@ from torch import Tensor
 from oncotune.trainables.imaging import filters, regions, texture
 from oncotune.trainables.imaging.batches import to_grey, to_images, to_pixels
 from oncotune.trainables.imaging.clustering import fuzzy_c_means
-from oncotune.trainables.networks.trunk import divided, stretched
+from oncotune.trainables.imaging.scalers import divided, stretched
 from oncotune.trainables.stages import SharedStage
 
 # Three centres are found as well from a ninth of the pixels.

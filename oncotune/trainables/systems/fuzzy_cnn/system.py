@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from oncotune.searchers.space import Config, Space
+from oncotune.searchers.space import Config
 from oncotune.trainables.knobs import (
     Count,
     Knobs,
@@ -16,7 +16,6 @@ from oncotune.trainables.knobs import (
     between,
     training,
 )
-from oncotune.trainables.parameters import extremes
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import Learner, Task
 
@@ -43,9 +42,6 @@ class FuzzyCNN(TabledSystem):
             **training(16, 32, ["adam", "rmsprop", "sgd"], 2e-3, **network),
             "c": between(0.01, 1, 1000, Positive, classifier=["elm", "kelm"]),
         }
-
-    def resolution(self, space: Space) -> int:
-        return max(extremes(space, "size"))
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
         from oncotune.trainables.systems.fuzzy_cnn.stages import RegionFeatures

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from oncotune.searchers.space import Config, Space
+from oncotune.searchers.space import Config
 from oncotune.trainables.knobs import (
     Count,
     Dropout,
@@ -17,7 +17,7 @@ from oncotune.trainables.knobs import (
     between,
     training,
 )
-from oncotune.trainables.parameters import TrunkName, extremes
+from oncotune.trainables.parameters import TrunkName
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import Learner, Task
 
@@ -38,9 +38,6 @@ class LSTM(TabledSystem):
             "head": among("softmax", "svm", "forest"),
             "c": between(0.1, 1, 100, Positive, head=["svm"]),
         }
-
-    def resolution(self, space: Space) -> int:
-        return max(extremes(space, "size"))
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
         from oncotune.trainables.systems.lstm.stages import chains

@@ -41,9 +41,6 @@ class OwnNetwork(OwnSystem):
             "weight_decay": between(1e-3, 0.05, 0.3, TRAINING_TYPES["weight_decay"]),
         }
 
-    def resolution(self, space: Space) -> int:
-        return max(extremes(space, "size"))
-
     def stages(self, config: Config) -> Mapping[str, Chain]:
         return {"plain": ()}
 

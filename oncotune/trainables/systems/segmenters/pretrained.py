@@ -8,7 +8,7 @@ from pydantic import Field
 
 from oncotune.searchers.space import Choice, Config, Range, Space
 from oncotune.trainables.hardware import Hardware
-from oncotune.trainables.parameters import LARGEST_SIZE, LEVELS, PRETRAINED_TYPES, extremes
+from oncotune.trainables.parameters import LARGEST_SIZE, LEVELS, PRETRAINED_TYPES
 from oncotune.trainables.stages import Chain
 from oncotune.trainables.system import RERUNS, Learner, System, Task
 from oncotune.trainables.systems.segmenters.space import (
@@ -92,9 +92,6 @@ class Segmenter(System):
         }
         quick = {"regime": "frozen", "decoder": "segformer", "epochs": 1}
         return [space.nearest(c) for c in (quick, {}, *[transformer] * (spare > 0))]
-
-    def resolution(self, space: Space) -> int:
-        return max(extremes(space, "size"))
 
     def stages(self, config: Config) -> Mapping[str, Chain]:
         from oncotune.trainables.imaging.views import PairedView
