@@ -2,8 +2,8 @@
 
     python -m benchmarks.dashboard STUDY... [--beside DATA]
 
-A STUDY is a finished one, whose trials are repeated. A page's time runs from the click until its
-last element is in the document and the server has nothing more to send. `--beside` trains the same
+A STUDY is a finished one, whose trials are repeated. A page's time runs from the click until the
+server has nothing more to send and every chart is drawn. `--beside` trains the same
 U-Nets on DATA with and without the Live page open.
 """
 
@@ -33,6 +33,8 @@ from tests.dashboard.test_sharing import dashboard
 TRIALS, ARRIVALS, SECONDS_BETWEEN_RESULTS = 5000, 5, 5
 BESIDE = "space.scale=small", "space.epochs=7", "pruning=false", "model.rerun=false"
 IDLE = "[data-test-script-state=notRunning]"
+DRAWN = """!document.querySelector(
+    '[data-testid=stSkeleton], [data-testid=stPlotlyChart]:not(:has(.main-svg))')"""
 
 
 def copies(study: Study, first: int):
@@ -63,15 +65,8 @@ def visited(folder: Path):
         times[name] = {"seconds": seconds, "gigabytes": server.memory_info().rss / 1e9}
 
     segments = oncotune.load_study(folder).header["settings"]["task"] == "segment"
-    names = (
-        "Trials",
-        "Search",
-        "Results",
-        "Masks" if segments else "Cases",
-        "Data",
-        "Deploy",
-        "Live",
-    )
+    cases = "Masks" if segments else "Cases"
+    names = "Live", "Trials", "Search", "Results", cases, "Data", "Deploy", "Live again"
     with browser_page() as page:
         began = time.perf_counter()
         with dashboard(folder) as (server, url):
@@ -81,8 +76,9 @@ def visited(folder: Path):
             for name in names:
                 time.sleep(1)
                 began = time.perf_counter()
-                page.get_by_role("link", name=name).click()
-                page.locator(f"{IDLE} h1", has_text=name).wait_for()
+                page.get_by_role("link", name=(title := name.split()[0])).click()
+                page.locator(f"{IDLE} h1", has_text=title).wait_for()
+                page.wait_for_function(DRAWN)
                 note(name, began)
             yield server, page, times
 

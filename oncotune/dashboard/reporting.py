@@ -9,7 +9,7 @@ from plotly.offline import get_plotlyjs
 
 from oncotune.dashboard import galleries, markup, sections
 from oncotune.dashboard.figures import parameters, progress
-from oncotune.dashboard.frames import trial_frame
+from oncotune.dashboard.frames import importances, trial_frame
 from oncotune.dashboard.outcomes import is_tested, kept_trials, on_test, on_validation, segments
 from oncotune.dashboard.painting import OUTLINES
 from oncotune.dashboard.sections import Block
@@ -17,9 +17,8 @@ from oncotune.dashboard.wording import why_no_score
 from oncotune.data.outputs import refuse_foreign, write_own
 from oncotune.data.sample import gather
 from oncotune.errors import UserError
-from oncotune.platform.study import Location, Study, load_study
+from oncotune.platform.study import EXPLAINED, Location, Study, load_study
 
-CASES = 8
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data: blob:;
@@ -65,7 +64,7 @@ def study_blocks(study: Study, images: bool) -> Iterator[Block]:
     yield from sections.score_against_time(study)
     cost = parameters.trade_off(scored, "latency (ms)", score)
     top = markup.heading("Score against cost", "For one image.", "validation")
-    yield [sections.what_matters(scored), [top, cost]]
+    yield [sections.what_matters(importances(scored)), [top, cost]]
     yield markup.heading("Data")
     yield from sections.dataset(study)
     levels = Counter(finding["level"] for finding in study.audit()["findings"])
@@ -74,7 +73,7 @@ def study_blocks(study: Study, images: bool) -> Iterator[Block]:
     )
     if images and outcomes and study.header["settings"]["keep_cases"]:
         worst, draw = (
-            outcomes.order[:CASES],
+            outcomes.order[:EXPLAINED],
             galleries.outlined if segments(study) else galleries.mistakes,
         )
         yield markup.heading("The worst cases", split=outcomes.split)

@@ -9,10 +9,9 @@ from plotly.graph_objects import Figure
 
 from oncotune.dashboard import markup
 from oncotune.dashboard.figures import parameters, progress, scores
-from oncotune.dashboard.frames import importances
 from oncotune.dashboard.markup import heading
 from oncotune.dashboard.outcomes import Outcomes, is_tested, segments
-from oncotune.dashboard.wording import figure, named, searcher_of, why_untested
+from oncotune.dashboard.wording import SAMPLED, figure, named, searcher_of, why_untested
 from oncotune.errors import clock, short
 from oncotune.platform.comparison import comparison_of
 from oncotune.platform.result_tables import tables
@@ -90,18 +89,18 @@ def caveats(study: Study) -> Iterator[str]:
 
 
 def score_against_time(study: Study) -> list[Block]:
-    detail = "Each point is a trial at its best step."
+    detail = f"Each point is a trial at its best step. {SAMPLED}"
     return [
         heading("Best score against time", detail, "validation"),
         progress.score_against_time(study),
     ]
 
 
-def what_matters(scored: pd.DataFrame) -> list[Block]:
+def what_matters(shares: pd.Series) -> list[Block]:
     top = heading(
         "Which parameters matter", "How much of the trials' order each one explains alone."
     )
-    if not (shares := importances(scored)).any():
+    if not shares.any():
         return [top, markup.note("No parameter stands out from chance yet. More trials will tell.")]
     return [top, parameters.importance(shares[shares > 0].head(8))]
 

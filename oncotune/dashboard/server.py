@@ -1,26 +1,21 @@
 """Serves the dashboard: on loopback, or elsewhere behind a login, and contacting nothing."""
 
-import base64
+import gc
 import os
-import secrets
 import socket
 import threading
 from contextlib import suppress
 from importlib import import_module
-from ipaddress import ip_address
 from pathlib import Path
 from unittest import mock
 
 from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from oncotune.bucket import is_bucket
+from oncotune.dashboard.guards import guards
 from oncotune.errors import UserError
 from oncotune.platform.study import Location
 
-PASSWORD, SHORTEST_PASSWORD = "ONCOTUNE_PASSWORD", 12
 OPTIONS = {
     "server.headless": True,
     "server.fileWatcherType": "none",
@@ -39,43 +34,6 @@ OPTIONS = {
     "theme.dark.primaryColor": "#3F9BD3",
     "theme.baseFontSize": 15,
 }
-
-
-class Login:
-    """HTTP's basic scheme, on every request and socket. Any user name will do."""
-
-    def __init__(self, app: ASGIApp, password: str) -> None:
-        self.app, self.password = app, os.fsencode(password)
-
-    def admits(self, scope: Scope) -> bool:
-        header = dict(scope["headers"]).get(b"authorization", b"").removeprefix(b"Basic ")
-        with suppress(ValueError):
-            return secrets.compare_digest(
-                base64.b64decode(header).partition(b":")[2], self.password
-            )
-        return False
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = PlainTextResponse("Log in.", 401, {"WWW-Authenticate": 'Basic realm="Oncotune"'})
-        admitted = scope["type"] == "lifespan" or self.admits(scope)
-        await (self.app if admitted else refusal)(scope, receive, send)
-
-
-def guards(address: str) -> list[Middleware]:
-    try:
-        local = ip_address(address).is_loopback
-    except ValueError:
-        raise UserError(f"Give --address an IP address of this machine, not {address!r}.") from None
-    password = os.environ.get(PASSWORD, "")
-    if (password or not local) and len(password) < SHORTEST_PASSWORD:
-        raise UserError(
-            f"Set {PASSWORD} to a password of at least {SHORTEST_PASSWORD} characters. Any address "
-            "but loopback needs one, as studies show patients' images. An SSH tunnel is safer."
-        )
-    # Another site could otherwise point its own name at loopback, and read the pages.
-    hosts = ["localhost", "127.0.0.1", "[::1]", address] if local else ["*"]
-    login = [Middleware(Login, password)] if password else []
-    return [Middleware(TrustedHostMiddleware, allowed_hosts=hosts), *login]
 
 
 def listen(address: str, port: int) -> socket.socket:
@@ -103,7 +61,14 @@ def serve_dashboard(folder: Location, *, port: int = 8501, address: str = "127.0
         run(place, listener, middleware)
 
 
+def import_pages() -> None:
+    import_module("oncotune.dashboard.app")
+    gc.freeze()  # What was imported lives on, so no collection need visit it.
+    gc.enable()
+
+
 def run(place: str, listener: socket.socket, middleware: list[Middleware]) -> None:
+    gc.disable()
     import streamlit as st
     import uvicorn
     from streamlit import net_util
@@ -116,8 +81,10 @@ def run(place: str, listener: socket.socket, middleware: list[Middleware]) -> No
     load_config_options(OPTIONS | {"server.address": address, "server.port": port})
     app = st.App(draw, middleware=middleware)
     # The pages' imports overlap the browser's start.
-    threading.Thread(target=import_module, args=["oncotune.dashboard.app"], daemon=True).start()
-    config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)
+    threading.Thread(target=import_pages, daemon=True).start()
+    config = uvicorn.Config(
+        app, log_level="error", proxy_headers=False, timeout_graceful_shutdown=1
+    )
     # A foreign page's request would make Streamlit ask outside hosts for this one's addresses.
     unasked = dict.fromkeys(("get_internal_ip", "get_external_ip"), lambda: None)
     with mock.patch.multiple(net_util, **unasked), suppress(KeyboardInterrupt):  # type: ignore[call-overload]

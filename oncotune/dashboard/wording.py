@@ -3,6 +3,7 @@
 from oncotune.platform.study import Study
 
 NO_TRIAL = -1
+SAMPLED = "Of many, a sample is drawn."
 NAMES = {
     "auc": "AUC",
     "f1": "F1",

@@ -13,12 +13,10 @@ from oncotune.platform.predictions import Predictions
 from oncotune.platform.problems import images_of
 from oncotune.platform.settings import Settings
 from oncotune.platform.stored_model import stored_ensemble
-from oncotune.platform.study import Study, alone
+from oncotune.platform.study import EXPLAINED, Study, alone
 from oncotune.trainables.runner import VALIDATION, save_arrays
 from oncotune.trainables.scoring.classes import worst_first
 from oncotune.trainables.stages import Images
-
-EXPLAINED = 8
 
 
 def explains(settings: Settings) -> bool:

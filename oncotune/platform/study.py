@@ -17,6 +17,8 @@ from oncotune.platform.trial import State, Trial, champions_of, merit
 Location = str | PathLike[str]
 BASELINES = {"majority": "majority class", "empty_mask": "empty mask"}
 TEST_EXTRAS = *BASELINES, "per_class", "confusion"
+# How many of a classifier's worst cases a study keeps explained.
+EXPLAINED = 8
 
 
 def model_name(model: Record) -> str:

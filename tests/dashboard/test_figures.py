@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import oncotune
-from oncotune.dashboard.figures import scores
+from oncotune.dashboard.figures import base, parameters, scores
 from oncotune.dashboard.frames import FACTS, importances
 from oncotune.dashboard.outcomes import on_validation
 from oncotune.platform.history import flight_before, swarm_trials
@@ -37,6 +37,17 @@ def test_importance_finds_what_matters_and_passes_over_noise():
     shares = importances(frame)
     assert list(shares.index[:2]) == ["peak", "kind"] and shares["kind"] > 0.1
     assert shares["noise"] < 0.03 and shares["momentum"] < 0.03
+
+
+@given(st.integers(0, 3000))
+def test_a_sample_of_many_trials_keeps_the_leaders_the_last_and_the_best_for_their_cost(count):
+    rng = np.random.default_rng(count)
+    frame = pd.DataFrame({"trial": range(count), "cost": rng.random(count)})
+    frame["score"] = np.sort(rng.random(count))[::-1]
+    drawn, front = parameters.trade_off(frame, "cost", "score").data
+    assert {*frame.trial[:40], *frame.trial[-1:]} <= set(drawn.customdata)
+    assert min(count, base.MOST_POINTS) <= len(drawn.x) < 1.2 * base.MOST_POINTS
+    assert set(front.x) <= set(drawn.x) and set(front.x[:1]) == set(frame.cost.nsmallest(1))
 
 
 def test_a_flight_is_the_one_that_chose_the_trial(originals):

@@ -16,7 +16,7 @@ EXPECTED = {
     "studies": ("Compare studies", {"race"}),
     "live": ("Trials finished", {"score against time", "states", "score curves", "timeline"}),
     "trials": ("Configuration", {"score curves", "loss curves"}),
-    "search": ("Which parameters matter", {"trade-off", "parallel", "slice skill"}),
+    "search": ("Which parameters matter", {"trade-off", "parallel"}),
     "results": ("with 95% intervals", {"confusion", "ROC", "Precision and recall", "Calibration"}),
     "data": ("What the audit found", {"classes"}),
     "deploy": ("The final model", set()),
@@ -61,6 +61,11 @@ def test_a_downloaded_table_runs_no_formula(studies):
     frame = trial_frame(oncotune.load_study(studies / "classes")).assign(habit="=1+1")
     read = pd.read_csv(io.BytesIO(to_csv(frame)))
     assert set(read.habit) == {"'=1+1"} and list(read.score) == pytest.approx(list(frame.score))
+
+
+def test_slices_follow_their_picker(studies):
+    page = Page(studies, "search", study="classes", part="Slices", slice=["skill", "optimizer"])
+    assert list(page.charts) == ["slice skill", "slice optimizer"]
 
 
 def test_the_swarm_is_animated(studies):

@@ -1,6 +1,7 @@
 """The report, the server's guards, and what a study holds of its patients."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -44,6 +45,19 @@ def test_the_server_stays_on_loopback_and_turns_foreign_pages_away(studies, tmp_
         assert requests.get(url, headers={"Host": "elsewhere.invalid"}).status_code == 400
         assert {socket.laddr.ip for socket in server.net_connections()} == {"127.0.0.1"}
     assert (tmp_path / "contacts.guarded").exists() and not (tmp_path / "contacts").exists()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root can act as another user.")
+def test_another_user_of_the_machine_is_turned_away(studies):
+    with dashboard(studies) as (_, url):
+        assert handshake(url, Origin=url) == 101
+        os.seteuid(65534)
+        try:
+            assert handshake(url, Origin=url) == 403
+            assert handshake(url, Origin=url, **{"X-Forwarded-For": "127.0.0.1"}) == 403
+        finally:
+            os.seteuid(0)
+    assert not (studies / "classes").stat().st_mode & 0o007
 
 
 def test_a_password_guards_every_request_and_socket(studies, monkeypatch):

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from plotly.graph_objects import Figure
 
 from oncotune.dashboard.palette import SERIES
 
-# With more points than this, SVG is too slow to redraw.
-MOST_SVG_POINTS = 1500
+# SVG is too slow for more, and WebGL takes seconds to start where there is no GPU.
+MOST_POINTS = 400
 AXIS = {"automargin": True, "zeroline": False, "minorloglabels": "complete"}
 TEMPLATE = {
     "layout": {
@@ -29,11 +30,16 @@ def chart(name: str, traces: Sequence[dict], x: str = "", y: str = "", **layout:
     )
 
 
+def thinned(count: int, most: int = MOST_POINTS) -> np.ndarray:
+    """Which of so many trials, best first, to draw: the leaders, and an even sample of the rest."""
+    even = np.linspace(0, count - 1, min(count, most)).round().astype(int)
+    return np.union1d(np.arange(min(count, most // 10)), even)
+
+
 def points(x: Any, y: Any, colour: Any, **more: Any) -> dict:
-    many = len(x) > MOST_SVG_POINTS
-    marker = {"color": colour, "size": 4 if many else 8, "opacity": 0.85} | more.pop("marker", {})
-    kind = "scattergl" if many else "scatter"
-    return {"type": kind, "mode": "markers", "x": x, "y": y, "marker": marker} | more
+    size = 5 if len(x) > MOST_POINTS / 2 else 8
+    marker = {"color": colour, "size": size, "opacity": 0.85} | more.pop("marker", {})
+    return {"type": "scatter", "mode": "markers", "x": x, "y": y, "marker": marker} | more
 
 
 def line(x: Any, y: Any, colour: str, name: str = "", **more: Any) -> dict:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
-from oncotune.dashboard.figures.base import chart, line, points
+from oncotune.dashboard.figures.base import chart, line, points, thinned
 from oncotune.dashboard.markup import escape
 from oncotune.dashboard.palette import BLUE, GREY, ORANGE
 from oncotune.errors import short
@@ -66,8 +66,7 @@ def axis_of(name: str, values: pd.Series) -> dict:
 
 def parallel(frame: pd.DataFrame, names: Sequence[str], score: str) -> Figure:
     """As plain lines. Plotly's own kind needs WebGL, which takes seconds without a GPU."""
-    sample = frame.iloc[LEADING :: len(frame) // MOST_LINES + 1]
-    frame = pd.concat([frame.head(LEADING), sample])
+    frame = frame.iloc[thinned(len(frame), MOST_LINES)]
     axes = [axis_of(name, frame[name]) for name in names] + [axis_of(score, frame.score)]
     heights = np.column_stack([*(axis["values"] for axis in axes), np.full(len(frame), np.nan)])
     places, leaders = (
@@ -103,9 +102,10 @@ def parallel(frame: pd.DataFrame, names: Sequence[str], score: str) -> Figure:
 
 def slice_of(frame: pd.DataFrame, name: str, score: str) -> Figure:
     own = frame.dropna(subset=[name])
+    own = own.iloc[thinned(len(own))]
     numeric = pd.api.types.is_numeric_dtype(own[name])
     across = own[name] if numeric else own[name].map(label)
-    colours = np.where(own.trial == frame.trial.iloc[0], ORANGE, BLUE) if len(own) < 200 else BLUE
+    colours = np.where(own.trial == frame.trial.iloc[0], ORANGE, BLUE)
     trace = points(
         across.to_numpy(), own.score.to_numpy(), colours, customdata=own.trial.to_numpy(), **HOVER
     )
@@ -115,8 +115,10 @@ def slice_of(frame: pd.DataFrame, name: str, score: str) -> Figure:
 
 def trade_off(frame: pd.DataFrame, cost: str, score: str) -> Figure:
     """The line joins the trials that nothing cheaper beats."""
-    frame = frame.dropna(subset=[cost]).sort_values(cost, kind="stable")
-    front = frame[frame.score > frame.score.cummax().shift(fill_value=-np.inf)]
+    frame = frame.dropna(subset=[cost])
+    rising = frame.sort_values(cost, kind="stable")
+    front = rising[rising.score > rising.score.cummax().shift(fill_value=-np.inf)]
+    frame = frame.loc[frame.index[thinned(len(frame))].union(front.index)]
     traces = [
         points(
             frame[cost].to_numpy(),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from plotly.graph_objects import Figure
 
-from oncotune.dashboard.figures.base import chart, line, points
+from oncotune.dashboard.figures.base import chart, line, points, thinned
 from oncotune.dashboard.markup import escape
 from oncotune.dashboard.palette import GREY, ORANGE, TONES, series
 from oncotune.dashboard.wording import named
@@ -31,7 +31,8 @@ def best_so_far(study: Study, colour: str, name: str) -> dict:
 
 
 def score_against_time(study: Study) -> Figure:
-    rows = [(t.id, t.state, t.best_step) for t in study.trials if t.sound]
+    drawn = map(study.ranking().__getitem__, thinned(len(study.ranking())))
+    rows = [(trial.id, trial.state, trial.best_step) for trial in drawn]
     traces = [best_so_far(study, ORANGE, "best so far")]
     for state in State:
         if own := [(step["at"] / 60, step["score"], id) for id, its, step in rows if its is state]:

@@ -6,11 +6,14 @@ from typing import Any
 
 import streamlit as st
 
+from oncotune.dashboard import galleries, markup
 from oncotune.dashboard.outcomes import Outcomes, is_tested, kept_trials, on_test, on_validation
-from oncotune.dashboard.widgets import choose, select, switch
+from oncotune.dashboard.widgets import choose, select, show, switch
 from oncotune.dashboard.wording import NO_TRIAL, about, why_no_score
 from oncotune.errors import UserError
 from oncotune.platform.study import Study
+
+NOT_HELD = "The study does not hold this trial's predictions."
 
 
 def choose_trial(
@@ -41,20 +44,21 @@ def choose_trial(
 def choose_outcomes(
     study: Study, splits: Any, trials: Any, key: str = "images", first: str = "validation"
 ) -> Outcomes | None:
-    """Test cases are offered only once the winner is fixed."""
+    """If there are none, it says why. Test cases are offered only once the winner is fixed."""
     options = ["validation", "test"] if is_tested(study) else ["validation"]
     default = first if first in options else None
     if switch(splits, "Images", key, options, default=default) == "test":
         return on_test(study)
-    return choose_trial(study, trials, "Trial", "leader")
+    if not (outcomes := choose_trial(study, trials, "Trial", "leader")):
+        show(markup.note(NOT_HELD if study.ranking() else why_no_score(study)))
+    return outcomes
 
 
-def why_nothing(study: Study) -> str:
-    return (
-        "The study does not hold this trial's predictions."
-        if study.ranking()
-        else why_no_score(study)
-    )
+def choose_pictured(study: Study, splits: Any, trials: Any) -> Outcomes | None:
+    if study.header["settings"]["keep_cases"]:
+        return choose_outcomes(study, splits, trials)
+    show(markup.note(galleries.NO_IMAGES))
+    return None
 
 
 def choose_case(outcomes: Outcomes, place: Any, verdict: Callable[[Outcomes, int], str]) -> int:

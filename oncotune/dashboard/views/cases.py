@@ -4,11 +4,9 @@ import streamlit as st
 
 from oncotune.dashboard import galleries, markup
 from oncotune.dashboard.outcomes import Outcomes, segments
-from oncotune.dashboard.views.browsing import choose_case, choose_outcomes, why_nothing
+from oncotune.dashboard.views.browsing import choose_case, choose_pictured
 from oncotune.dashboard.widgets import show, switch
-from oncotune.platform.study import Study
-
-WORST = 8
+from oncotune.platform.study import EXPLAINED, Study
 
 
 def about_heat(outcomes: Outcomes) -> str:
@@ -24,20 +22,18 @@ def about_heat(outcomes: Outcomes) -> str:
 def draw(study: Study) -> None:
     if segments(study):
         return show(markup.note("This study segments. Its worst cases are on the Masks page."))
-    if not study.header["settings"]["keep_cases"]:
-        return show(markup.note(galleries.NO_IMAGES))
     splits, trials, overlay = st.columns([1, 2, 1])
-    if not (outcomes := choose_outcomes(study, splits, trials)):
-        return show(markup.note(why_nothing(study)))
+    if not (outcomes := choose_pictured(study, splits, trials)):
+        return
     heat = switch(overlay, "Grad-CAM", "heat", ["on", "off"]) == "on"
     wrong = int((outcomes.answers != outcomes.labels).sum())
     show(
         markup.lead(f"{outcomes.name} gets {wrong:,} of {len(outcomes.rows):,} images wrong."),
         markup.heading("The worst cases", about_heat(outcomes), outcomes.split),
-        markup.gallery(galleries.mistakes(outcomes, outcomes.order[:WORST], heat), 4),
+        markup.gallery(galleries.mistakes(outcomes, outcomes.order[:EXPLAINED], heat), 4),
         markup.heading(
             "Stage by stage",
-            f"Kept for the {WORST} worst cases. A system that only resizes has none.",
+            f"Kept for the {EXPLAINED} worst cases. A system that only resizes has none.",
         ),
     )
     case = choose_case(outcomes, st.container(), galleries.class_verdict)

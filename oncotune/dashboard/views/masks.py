@@ -6,12 +6,7 @@ import streamlit as st
 from oncotune.dashboard import galleries, markup, painting
 from oncotune.dashboard.markup import Picture
 from oncotune.dashboard.outcomes import Outcomes, segments
-from oncotune.dashboard.views.browsing import (
-    choose_case,
-    choose_outcomes,
-    choose_trial,
-    why_nothing,
-)
+from oncotune.dashboard.views.browsing import choose_case, choose_pictured, choose_trial
 from oncotune.dashboard.widgets import choose, show
 from oncotune.platform.study import Study
 
@@ -60,11 +55,9 @@ def draw_case(models: list[Outcomes], case: int, threshold: float | None, opacit
 def draw(study: Study) -> None:
     if not segments(study):
         return show(markup.note("This study classifies, so it has no masks. See its Cases."))
-    if not study.header["settings"]["keep_cases"]:
-        return show(markup.note(galleries.NO_IMAGES))
     splits, trials, rivals = st.columns([1, 1.4, 1.4])
-    if not (outcomes := choose_outcomes(study, splits, trials)):
-        return show(markup.note(why_nothing(study)))
+    if not (outcomes := choose_pictured(study, splits, trials)):
+        return
     models = [outcomes]
     if outcomes.split == "validation":
         models += filter(

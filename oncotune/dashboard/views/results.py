@@ -5,7 +5,7 @@ import streamlit as st
 from oncotune.dashboard import markup, sections
 from oncotune.dashboard.outcomes import is_tested, segments
 from oncotune.dashboard.shelf import Shelf
-from oncotune.dashboard.views.browsing import choose_outcomes, why_nothing
+from oncotune.dashboard.views.browsing import choose_outcomes
 from oncotune.dashboard.widgets import choose_several, show, switch
 from oncotune.dashboard.wording import named, searcher_of, why_untested
 from oncotune.platform.comparison import SHOWN
@@ -64,7 +64,7 @@ def draw(shelf: Shelf, name: str, study: Study) -> None:
     splits, trials = st.columns(2)
     outcomes = choose_outcomes(study, splits, trials, "scores", first="test")
     if not outcomes:
-        return show(markup.note(why_nothing(study)))
+        return
     show(
         markup.lead(
             f"{outcomes.name} of {name}, on {len(outcomes.rows):,} {outcomes.split} images."

@@ -7,10 +7,10 @@ import streamlit as st
 
 from oncotune.dashboard import markup, sections
 from oncotune.dashboard.figures import parameters, progress
-from oncotune.dashboard.frames import importances, trial_frame, varied
+from oncotune.dashboard.frames import importances, trial_frame
 from oncotune.dashboard.markup import heading
 from oncotune.dashboard.widgets import choose, choose_several, show, switch
-from oncotune.dashboard.wording import about, why_no_score
+from oncotune.dashboard.wording import SAMPLED, about, why_no_score
 from oncotune.platform.history import flight_before, swarm_trials
 from oncotune.platform.study import Study
 from oncotune.searchers.space import Range, Space
@@ -23,8 +23,9 @@ flight = lru_cache(maxsize=8)(flight_before)
 
 def draw_parameters(study: Study, scored: pd.DataFrame) -> None:
     score, (left, right) = progress.score_axis(study), st.columns(2, gap="medium")
+    shares = importances(scored)
     with left:
-        show(*sections.what_matters(scored))
+        show(*sections.what_matters(shares))
     with right:
         top = st.container()
         cost = switch(
@@ -32,21 +33,20 @@ def draw_parameters(study: Study, scored: pd.DataFrame) -> None:
         )
         top.html(heading("Score against cost", split="validation"))
         show(parameters.trade_off(scored, cost, score))
-    if not varied(scored):
+    if not (names := list(shares.index)):
         return
-    names = list(importances(scored).index)
-    show(
-        heading(
-            "Parallel coordinates",
-            "Each line is a trial. Of many, an even sample is drawn.",
-        )
-    )
+    show(heading("Parallel coordinates", f"Each line is a trial. {SAMPLED}"))
     show(parameters.parallel(scored, names[:AXES], score))
-    show(heading("Slices", "The score against one parameter.", "validation"))
+
+
+def draw_slices(study: Study, scored: pd.DataFrame) -> None:
+    if not (names := list(importances(scored).index)):
+        return show(markup.note("The trials so far do not differ in any parameter."))
+    show(heading("Slices", f"The score against one parameter. {SAMPLED}", "validation"))
     chosen = choose_several(
         st.multiselect, "Parameters", "slice", names, names[:SLICES], max_selections=4
     )
-    show([[parameters.slice_of(scored, name, score)] for name in chosen])
+    show([[parameters.slice_of(scored, name, progress.score_axis(study))] for name in chosen])
 
 
 def draw_swarm(study: Study) -> None:
@@ -79,11 +79,9 @@ def draw(study: Study) -> None:
     scored = trial_frame(study).dropna(subset=["score"])
     if scored.empty:
         return show(markup.note(why_no_score(study)))
-    if (
-        switch(st, "Show", "part", ["Parameters", "Swarm"], label_visibility="collapsed")
-        == "Parameters"
-    ):
-        return draw_parameters(study, scored)
+    parts = ["Parameters", "Slices", "Swarm"]
+    if (part := switch(st, "Show", "part", parts, label_visibility="collapsed")) != "Swarm":
+        return (draw_slices if part == "Slices" else draw_parameters)(study, scored)
     published = study.header["settings"]["swarm"]["published"]
     how = "Each agent's move is a real trial." if published else GUIDED
     show(heading("The swarm's agents", how))
