@@ -55,6 +55,6 @@ def cost_of(parts: Sequence[tuple[Record, int]], kind: str) -> float:
 
 
 def within_limits(parts: Sequence[tuple[Record, int]], limits: Record) -> bool:
-    allowed = {"latency": limits.get("latency_ms"), "megabytes": limits.get("megabytes")}
-    scale = {"latency": 1000, "megabytes": 1}
-    return all(not most or scale[k] * cost_of(parts, k) <= most for k, most in allowed.items())
+    milliseconds, megabytes = limits.get("latency_ms"), limits.get("megabytes")
+    quick = not milliseconds or 1000 * cost_of(parts, "latency") <= milliseconds
+    return quick and (not megabytes or cost_of(parts, "megabytes") <= megabytes)

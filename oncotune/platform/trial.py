@@ -69,7 +69,7 @@ class Trial:
 
     @property
     def score(self) -> float | None:
-        return max(self.curve) if self.sound else None
+        return self.best_step["score"] if self.sound else None
 
     @property
     def seconds(self) -> float:

@@ -10,6 +10,7 @@ from unittest import mock
 
 from ray import tune
 from ray.tune.experiment import Trial as TuneTrial
+from ray.tune.progress_reporter import TrialProgressCallback
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
@@ -28,6 +29,8 @@ TUNE_SETTINGS = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1e9",
     "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # The conductor offers only what there is room for.
 }
+# Tune may still hear of a trial that has only just ended.
+REMEMBERED = 32
 
 
 class Over(BaseException):
@@ -82,6 +85,14 @@ class ConductedSearcher(Unsaved, Searcher):
 
 
 class ConductedScheduler(Unsaved, FIFOScheduler):
+    def on_trial_add(self, tune_controller: Any, trial: TuneTrial) -> None:
+        """Makes Tune forget old trials, which it would hold in memory and go through each turn."""
+        trials, controller = tune_controller.get_trials(), tune_controller._tune_controller
+        for old in [own for own in trials if own.status == TuneTrial.TERMINATED][:-REMEMBERED]:
+            trials.remove(old)
+            controller._stopped_trials.discard(old)
+            controller._trials_to_cache.discard(old)
+
     @leaving_on_storage_errors()
     def on_trial_result(self, tune_controller: Any, trial: TuneTrial, result: dict) -> str:
         ours, report = self.conductor.trials[trial.config["trial"]], dict(result["report"])
@@ -115,6 +126,15 @@ class EveryTurn(Unsaved, tune.Callback):
         self.on_turn()
 
 
+class NoProgress(TrialProgressCallback):
+    """Takes the place of Tune's own, which keeps every trial even when it prints nothing."""
+
+    def on_trial_result(self, *details: Any, **more: Any) -> None:
+        pass
+
+    on_trial_complete = on_trial_error = on_trial_result
+
+
 def run_trials(
     conductor: Conductor,
     problems: dict[str, Problem],
@@ -137,7 +157,7 @@ def run_trials(
     run_config = tune.RunConfig(
         storage_path=str(scratch),
         verbose=0,
-        callbacks=[EveryTurn(conductor, on_turn)],
+        callbacks=[EveryTurn(conductor, on_turn), NoProgress()],
         checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
     )
     with mock.patch.dict(os.environ, TUNE_SETTINGS), warnings.catch_warnings():

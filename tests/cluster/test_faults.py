@@ -1,6 +1,7 @@
 """Setbacks on one machine."""
 
 import errno
+import gc
 import re
 import subprocess
 import time
@@ -11,7 +12,7 @@ import pytest
 import oncotune
 from oncotune import bucket
 from oncotune.errors import StorageError
-from oncotune.platform import custody, launch
+from oncotune.platform import custody, launch, tuning
 from oncotune.platform.journal import JournalReader
 from oncotune.platform.placement import Placement
 from oncotune.platform.trial import Trial
@@ -168,3 +169,16 @@ def test_a_bucket_that_is_away_is_waited_for_but_not_for_ever(address, monkeypat
     outages = iter(range(10**9))
     with pytest.raises(StorageError, match="away"):
         own._ask(request)
+
+
+def test_the_driver_lets_go_of_tunes_old_trials(toy_data, tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "REMEMBERED", 2)
+    held = {}
+
+    def count(study):
+        if len(study.trials) in (10, 30) and len(study.trials) not in held:
+            gc.collect()
+            held[len(study.trials)] = sum(type(own) is tuning.TuneTrial for own in gc.get_objects())
+
+    oncotune.search(toy_data, tmp_path / "study", trials=30, workers=1, watch=count, **QUICK)
+    assert held[30] <= held[10] + 2
