@@ -61,8 +61,8 @@ def data_section(about: Record) -> list[str]:
     return [
         f"{sum(data['images'].values()):,} images in {data['groups']:,} groups (patients, or "
         f"copies of a scan), split into {parts}."
-        + f" By class: {markdown_text(counts)}."
-        * bool(counts)
+        + " It was trained on the test images too." * about["all_data"]
+        + f" By class: {markdown_text(counts)}." * bool(counts)
     ]
 
 
@@ -71,11 +71,11 @@ def score_section(about: Record) -> list[str]:
     names = list(about["held_out"])
     columns = cells(names, about["held_out"], {}), cells(names, about["test"], about["intervals"])
     rows = [list(row) for row in zip(names, *columns, strict=True)]
-    note = "The first column chose the model, so it flatters it. Quote the test scores."
+    note = f"The {held_out} scores chose the model, so they flatter it. Quote the test scores."
     if about["all_data"]:
         note = "**This model was trained on all the data, so it has no test score.**"
     elif not about["test"]:
-        note = "**This model has no test score.** The first column chose it, and so flatters it."
+        note = f"**This model has no test score.** The {held_out} scores chose it, and flatter it."
     elif about["times_tested"] > 1:
         note += (
             f" The study was extended, so its test split was seen {about['times_tested']} times."
@@ -97,6 +97,8 @@ def limits_section(about: Record) -> list[str]:
         *map(markdown_text, about["data"]["caveats"]),
         "The bundle holds no pixels, file names or patient ids, only salted hashes of its images.",
     ]
+    if about["task"] == "segment" and about["held_out"]["false_findings"] is None:
+        limits.append("It was never checked on a normal image, and may mark a lesion on every one.")
     if about["stores_features"]:
         limits.append("One of its learners stores features of training images. Share it with care.")
     return ["\n".join(f"- {limit}" for limit in limits)]

@@ -44,7 +44,7 @@ def check(
         own |= {"task": task_of_system} if "system" in given else {}
     settings = validated(AuditSettings, own)
     inventory = take_inventory(settings.data, settings.task)
-    cores = os.cpu_count() or 1  # Importing joblib for its exact count would cost more.
+    cores = os.process_cpu_count() or 1  # Importing joblib for its exact count would cost more.
     audit = run_audit(inventory, seed=settings.seed, threads=cores, progress=progress)
     file = Path(manifest).expanduser().resolve() if manifest else None
     if file:

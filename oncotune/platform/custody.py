@@ -95,6 +95,10 @@ class Lease:
                     self.bucket.push(part)
             self.bucket.push(folder / JOURNAL)
 
+    def stop_waiting(self) -> None:
+        """For a search that is ending, which a silent bucket must not hold up."""
+        self.bucket.patient = False
+
     def _keep_up(self) -> None:
         while not self._ended.wait(RENEWAL_SECONDS):
             with suppress(StorageError, UserError):  # The search meets it too, at its next record.
@@ -110,7 +114,7 @@ class Lease:
             yield self.token
         finally:
             self._ended.set()
-            self.bucket.patient = False
+            self.stop_waiting()
             with suppress(UserError, StorageError), self._sending:
                 if self._is_ours():
                     self.bucket.remove(self.lock)

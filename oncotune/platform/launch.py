@@ -22,13 +22,13 @@ from oncotune.platform.conductor import Conductor
 from oncotune.platform.embedded import private_ray
 from oncotune.platform.final_score import comparing_seconds, score_model
 from oncotune.platform.journal import LOCK
-from oncotune.platform.mistakes import EXPLAINED, explain_mistakes, explains
-from oncotune.platform.planning import new_plan, read_plans
+from oncotune.platform.mistakes import explain_mistakes, explains
+from oncotune.platform.planning import inherited_bias, new_plan, read_plans
 from oncotune.platform.preparation import Prepared, prepare, task_for
 from oncotune.platform.recorder import Recorder, recording, refuse_changes, stored_header
 from oncotune.platform.settings import Settings
 from oncotune.platform.stored_data import store_data
-from oncotune.platform.study import Location, Study, alone
+from oncotune.platform.study import EXPLAINED, Location, Study, alone
 from oncotune.searchers.catalogue import make_proposer
 from oncotune.trainables.hardware import Hardware, collection_paused, detect_hardware
 from oncotune.trainables.runner import Problem
@@ -67,6 +67,7 @@ def run_study(settings: Settings, out: Location, began: float, watch: Watcher) -
                 hardware, workers=min(hardware.workers, settings.trials or sys.maxsize)
             )
         ready = prepare(settings, inventory, side, machine.cores, hardware.threads, folder, stored)
+        header["notices"] += [] if stored else inherited_bias(settings, ready.audit)
         with recording(folder, header | ready.header, began, bucket) as recorder:
             study = recorder.study
             store_data(ready.audit, ready.dataset, ready.held_out, folder, settings.keep_cases)

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from oncotune.data.audit import Audit
+from oncotune.data.sample import Split
 from oncotune.errors import UserError, unknown
-from oncotune.platform.journal import Record
+from oncotune.platform.journal import SPLIT, Record
 from oncotune.platform.overrides import change_space
 from oncotune.platform.settings import Settings
 from oncotune.platform.study import load_study
@@ -99,6 +101,21 @@ def inherited(settings: Settings, spaces: Mapping[str, Space]) -> dict[str, list
     for trial in leaders[:INHERITED]:
         configs[trial.system].append(spaces[trial.system].nearest(trial.config))
     return configs
+
+
+def inherited_bias(settings: Settings, audit: Audit) -> list[str]:
+    """A notice, if the configurations in `start_from` were chosen with this study's test images."""
+    if settings.start_from is None:
+        return []
+    earlier = load_study(settings.start_from).document(SPLIT)["samples"]
+    used = {row["digest"] for row in earlier if row["split"] != Split.TEST}
+    tested = [own for own in audit.samples if own.split == Split.TEST]
+    seen = sum(audit.survey.scans[own.image].digest in used for own in tested)
+    notice = (
+        f"{seen:,} of the {len(tested):,} test images helped to choose the configurations in "
+        "start_from, which flatters the test scores. Give both studies the same split."
+    )
+    return [notice] * bool(seen)
 
 
 def new_plan(settings: Settings, task: Task, hardware: Hardware) -> Record:

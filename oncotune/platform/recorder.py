@@ -65,11 +65,8 @@ class Recorder:
     """Each record reaches the disk first, and then `study`."""
 
     def __init__(self, folder: Path, began: float, token: str, lease: Lease | None) -> None:
-        self.study, self.token, self._lease = (
-            Study(folder, lease.bucket if lease else None),
-            token,
-            lease,
-        )
+        self.study = Study(folder, lease.bucket if lease else None)
+        self.token, self._lease = token, lease
         segment = RECORDS_PER_UPLOAD if lease else journal.RECORDS_PER_SEGMENT
         self._writer = journal.JournalWriter(folder, segment)
         self.finalists: set[int] = set()
@@ -99,7 +96,7 @@ class Recorder:
             raise  # The lock's release says that it stopped.
         except BaseException:
             if self._lease:
-                self._lease.bucket.patient = False
+                self._lease.stop_waiting()
             with suppress(StorageError, UserError):
                 self.record("run_ended", state="stopped")
             raise
@@ -152,7 +149,7 @@ def recording(
     lease = Lease(bucket) if bucket else None
     with ExitStack() as stack:
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(0o770, parents=True, exist_ok=True)  # It holds patients' data.
             token = stack.enter_context(lease.held() if lease else sole_writer(folder))
         except OSError as error:
             raise UserError(

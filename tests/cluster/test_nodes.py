@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections import Counter
 
 import pytest
@@ -17,6 +18,10 @@ pytestmark = [
     pytest.mark.full,
     pytest.mark.skipif(os.geteuid() != 0, reason="Named network namespaces need root."),
 ]
+BROWSE = (
+    "import sys; from tests.dashboard.conftest import Page; "
+    "assert sys.argv[2] in Page(sys.argv[1], 'results').text"
+)
 
 
 @pytest.fixture(scope="module")
@@ -133,4 +138,6 @@ def test_a_study_in_a_bucket_outlasts_its_absence_and_a_killed_driver(nodes, dat
     after = nodes.result("status", address)
     assert after["state"] == "finished" and after["trials"][:2] == before[:2]
     assert len(after["trials"]) == 4 and best["out_of_fold"] and best["test"]
+    browsing = sys.executable, "-c", BROWSE, address.replace("/first", ""), "Final model of first"
+    assert nodes.spawn("head", *browsing).wait() == 0
     server.kill()

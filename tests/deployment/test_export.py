@@ -156,6 +156,10 @@ def test_a_moved_study_exports_a_trial_at_its_best_step(toy_data, no_ray, tmp_pa
         == 7 / 8
     )
     assert command("export", moved, "--out", tmp_path / "bundle")[0] == 2
+    oncotune.export(moved, tmp_path / "final")
+    final = oncotune.load_bundle(tmp_path / "final").about
+    assert final["members"][0]["step"] == 2 and final["test"]["accuracy"] == 0.9
+    assert oncotune.status(moved)["trials"][0]["step"] == 2
 
 
 def test_a_graph_that_differs_from_torch_is_not_exported(segmenter, tmp_path, monkeypatch):

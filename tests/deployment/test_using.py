@@ -2,10 +2,12 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
 from PIL import Image
+from safetensors.numpy import load_file
 
 import oncotune
 from oncotune.data.phantoms import write_phantoms
@@ -69,9 +71,22 @@ def test_a_png_its_dicom_its_colour_twin_and_its_array_agree(classifier, phantom
     Image.open(file).convert("RGB").save(tmp_path / "colour.png")
     twins = tmp_path / "colour.png", oncotune.data.read_image(file), tmp_path / "scan"
     first, colour, array, dicom = (own.probabilities for own in classifier[1].predict(file, *twins))
-    assert [colour, array] == [pytest.approx(first, abs=1e-5)] * 2
-    # DICOM is resized before it is rounded to 8 bits, as it is for training.
-    assert dicom == pytest.approx(first, abs=0.05)
+    assert [colour, array, dicom] == [pytest.approx(first, abs=1e-5)] * 3
+
+
+def test_deep_dicom_gets_the_probabilities_that_it_got_in_the_study(exported, phantoms, tmp_path):
+    table = phantoms.read_text()
+    for name in re.findall(r"^\d+\.png", table, re.M):
+        pixels = np.asarray(Image.open(phantoms.parent / name), np.uint16)
+        save_dicom(tmp_path / name, pixels * 16, bits=12)
+    (manifest := tmp_path / "split.csv").write_text(re.sub(r"\d+_mask\.png", "", table))
+    space = {"regime": "frozen", "features": "convnext_atto@48"}
+    study, bundle = exported(overrides={"data": manifest}, space=space)
+    tested = sorted(tmp_path / name for name in re.findall(r"^(\d+\.png).*,test$", table, re.M))
+    found = [list(own.probabilities.values()) for own in bundle.predict(tested)]
+    stored = load_file(study.predictions(study.model()))["probabilities"]
+    assert "grey 12-bit DICOM" in study.audit()["formats"]
+    np.testing.assert_allclose(found, stored, atol=1e-4)
 
 
 def test_evaluating_the_test_split_gives_the_studys_scores(

@@ -49,7 +49,7 @@ def test_the_demo_finds_a_model_and_prints_only_its_own_lines(tmp_path):
     assert [line[0] for line in ended.stderr.splitlines()[1:]] == ["["] * 4
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=["killed", "ctrl-c"])
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM], ids=repr)
 def test_a_stopped_search_resumes_its_trials_under_their_own_ids(toy_data, tmp_path, ending):
     out = tmp_path / "study"
     command = toy_search(toy_data, out, "--trials", 4, "--set", "space.pause=0.3")
@@ -58,15 +58,15 @@ def test_a_stopped_search_resumes_its_trials_under_their_own_ids(toy_data, tmp_p
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with psutil.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as search:
         wait_until(lambda: {"completed", "running"} <= set(states(out)))
-        # After a kill, Ray's two agents idle for a minute before they notice.
-        ray_processes = [
-            p for p in search.children(recursive=True) if "Agent" not in p.cmdline()[0]
-        ]
+        ray_processes, killed = search.children(recursive=True), ending == signal.SIGKILL
+        if killed:  # Ray's two agents then idle for a minute before they notice.
+            ray_processes = [own for own in ray_processes if "Agent" not in own.cmdline()[0]]
         search.send_signal(ending)
-        assert b"Traceback" not in search.stderr.read()
+        errors = search.stderr.read()
+        assert b"Traceback" not in errors and (killed or b"again to resume" in errors)
     stopped = oncotune.status(out)
     assert stopped["state"] == "stopped" and set(states(out)) == {"completed", "interrupted"}
-    _, alive = psutil.wait_procs(ray_processes, timeout=60)
+    _, alive = psutil.wait_procs(ray_processes, timeout=60 if killed else 20)
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
 
     assert finish(command).returncode == 0

@@ -102,7 +102,9 @@ def test_a_small_space_ends_when_it_is_used_up(search):
 def test_a_study_starts_from_the_leaders_of_another(search):
     earlier = search("earlier", trials=10)
     leaders = [trial.config for trial in earlier.ranking()[: planning.INHERITED]]
-    assert configs(search(trials=7, seed=1, start_from=earlier.folder))[:5] == leaders
+    later = search(trials=7, seed=1, start_from=earlier.folder)
+    assert configs(later)[:5] == leaders and "test images helped" in later.best()["notices"][0]
+    assert not search("same split", trials=1, start_from=earlier.folder).best()["notices"]
     shutil.rmtree(earlier.folder)
     assert len(search(trials=8, seed=1, start_from=earlier.folder).trials) == 8
 

@@ -103,6 +103,13 @@ def test_more_folds_than_groups_are_refused(search, toy_data, tmp_path):
     assert not (tmp_path / "study").exists()
 
 
+def test_a_class_of_two_groups_is_named_before_five_folds_train(search, toy_data, tmp_path):
+    toy_data.write_text(toy_data.read_text().replace(",dim,", ",rare,", 2))
+    with pytest.raises(oncotune.UserError, match=r"'rare'.* 2 images in 2 groups"):
+        search(folds=5)
+    assert not (tmp_path / "study").exists()
+
+
 def test_studies_on_one_split_get_paired_differences(search, command):
     good, poor = (search(f"{skill}", space={"skill": skill}) for skill in (0.8, 0.5))
     result = json.loads(command("compare", good.folder, poor.folder, "--json")[1])
