@@ -6,9 +6,14 @@ python -m benchmarks.faults kills stopping scaling
 import argparse
 import random
 import signal
+import subprocess
 import tempfile
 import time
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
+
+import psutil
 
 import oncotune
 from oncotune.data.phantoms import write_phantoms
@@ -17,7 +22,7 @@ from tests.cluster.nodes import ADDRESS, HOSTS, cluster, wait_until
 from tests.cluster.test_nodes import assert_each_trial_ran_once, records, toy_search
 from tests.toys import write_toy_data
 
-KILLS, HEAD_EVERY, TRIALS, LATEST_KILL = 20, 4, 90, 9
+KILLS, HEAD_EVERY, TRIALS, LATEST_KILL = 20, 4, 130, 11
 WORKERS = "first", "second"
 
 
@@ -36,7 +41,7 @@ def kills(data: Path, scratch: Path) -> str:
             with nodes.oncotune(*command) as search:
                 time.sleep(rng.uniform(0, LATEST_KILL))
                 assert search.poll() is None, search.communicate()
-                search.kill()
+                search.kill() if number % HEAD_EVERY else nodes.kill("head")
             if number % HEAD_EVERY == 0:
                 for name in HOSTS:
                     nodes.kill(name)
@@ -52,19 +57,34 @@ def kills(data: Path, scratch: Path) -> str:
     )
 
 
+def seconds_to_stop(search: subprocess.Popen, study: Path, ending: signal.Signals) -> float:
+    """Until the command, its descendants and every trial's worker have ended."""
+    wait_until(lambda: records(study, "step"))
+    workers = [psutil.Process(int(own["worker"].split()[1])) for own in records(study, "step")]
+    family = psutil.Process(search.pid).children(recursive=True)
+    search.send_signal(ending)
+    began, errors = time.monotonic(), search.communicate()[1]
+    assert "resume" in errors
+    wait_until(lambda: not any(map(lives, family + workers)))
+    return round(time.monotonic() - began, 1)
+
+
+def lives(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def stopping(data: Path, scratch: Path) -> str:
-    manifest, seconds = write_toy_data(data), {}
+    """While U-Nets train, on this machine's own Ray and on the cluster."""
+    manifest, seconds = write_phantoms(data), {}
     with cluster([data]) as nodes:
         nodes.start_workers(*WORKERS)
-        for ending in signal.SIGINT, signal.SIGTERM:
-            with nodes.oncotune(
-                *toy_search(manifest, study := scratch / ending.name, 99, 3)
-            ) as search:
-                wait_until(lambda study=study: records(study, "step"))
-                search.send_signal(ending)
-                began, errors = time.monotonic(), search.communicate()[1]
-                seconds[ending.name] = round(time.monotonic() - began, 1)
-                assert "resume" in errors
+        for place, ending in product(("local", "cluster"), (signal.SIGINT, signal.SIGTERM)):
+            study, joining = scratch / f"{place} {ending.name}", ("--address", ADDRESS)
+            command = "search", manifest, "--out", study, "--system", "unet"
+            with nodes.oncotune(*command, *joining * (place == "cluster")) as search:
+                seconds[study.name] = seconds_to_stop(search, study, ending)
     return f"Seconds to stop: {seconds}"
 
 
@@ -88,6 +108,7 @@ if __name__ == "__main__":
     checks = {check.__name__: check for check in (kills, stopping, scaling)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checks", nargs="+", choices=checks)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job's would ignore it.
     for name in parser.parse_args().checks:
         with tempfile.TemporaryDirectory() as folder:
             print(checks[name](Path(folder, "data"), Path(folder)), flush=True)
