@@ -6,7 +6,7 @@ from oncotune.platform.trial import State, Trial
 
 
 def trial(curve, planned=8, regime="full", number=0, default=False):
-    steps = [{"score": score, "planned": planned} for score in curve]
+    steps = [{"score": own, "planned": planned, "metrics": {"log_loss": 1}} for own in curve]
     return Trial(number, "transfer", {"regime": regime}, default, State.RUNNING, steps)
 
 

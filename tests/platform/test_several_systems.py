@@ -54,7 +54,8 @@ def test_a_study_of_several_systems_extends_as_if_it_had_never_stopped(search):
 
 def test_a_timed_study_shares_out_seconds():
     def trial(system, score, seconds):
-        return Trial(0, system, {}, False, State.COMPLETED, [{"score": score, "seconds": seconds}])
+        step = {"score": score, "seconds": seconds, "metrics": {"log_loss": 1}}
+        return Trial(0, system, {}, False, State.COMPLETED, [step])
 
     trials = [trial("slow", 0.9, 100), *[trial("quick", 0.88, 1)] * 5]
     assert rank_systems(["slow", "quick"], trials, timed=True)[0] == "quick"
