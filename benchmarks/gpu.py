@@ -109,12 +109,13 @@ def check_systems(scratch: Path) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
-def our_epoch(backbone: str, images: Images) -> Callable[[], object]:
+def our_epoch(backbone: str, images: Images, replay: bool = True) -> Callable[[], object]:
     system, task = SYSTEMS["transfer"], Task(CLASSES, IMAGES)
     config = system.space(task, Hardware(1, 1, 1), 3600).nearest({"regime": "full"})
     config |= {"backbone": backbone, "size": SIZE, "batch_size": BATCH, "blend": 0}
     system.warm_up(threads=1)
     learner = system.learner(config, task, 0)
+    learner.replayer = learner.replayer if replay else None
     return partial(learner.step, Inputs(images, {"plain": ()}, StageCache()), images.labels)
 
 
@@ -165,6 +166,7 @@ def time_training() -> pd.DataFrame:
     arms = {
         "stock": partial(stock_epoch, careful=False),
         "careful": partial(stock_epoch, careful=True),
+        "oncotune, no replay": partial(our_epoch, replay=False),
         "oncotune": our_epoch,
     }
     for arm, make in arms.items():

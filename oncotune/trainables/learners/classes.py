@@ -57,7 +57,9 @@ class ClassLearner(GradientLearner):
         return self.loss(self.logits(batch), targets)
 
     def examples(self, inputs: Inputs, labels: np.ndarray) -> Examples:
-        rows, self.balance = self.training_rows(inputs), class_weights(labels).to(device())
+        if self.balance is None:  # A replay needs it to stay where it is.
+            self.balance = class_weights(labels).to(device())
+        rows = self.training_rows(inputs)
         return lambda own: (self.to_input(rows[own]), torch.tensor(labels[own], device=device()))
 
     def trace(self, inputs: Inputs) -> Tensor:

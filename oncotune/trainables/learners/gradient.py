@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import batched
 from pathlib import Path
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from oncotune.searchers.space import Config
 from oncotune.trainables.learners.optimizers import make_optimizer
+from oncotune.trainables.learners.replay import Replayer, backpropagate
 from oncotune.trainables.networks.compute import device, seeded, trains_faster_in_bfloat16
 from oncotune.trainables.runner import OPTIMIZER
 from oncotune.trainables.stages import Inputs, chunked
@@ -44,12 +45,16 @@ def scoring_batches(rows: np.ndarray) -> list[np.ndarray]:
 
 
 class GradientLearner(Learner):
+    replayable = True
+    """Whether batches of one shape run the same operations, while `variant` stays the same."""
+
     def __init__(self, network: nn.Module, config: Config, seed: int) -> None:
         self.config, self.seed = config, seed
         self.steps, self.epoch = config["epochs"], 0
         self.network = network.to(device()).requires_grad_()
         self.optimizer = make_optimizer(network, config)
         self.bfloat16 = trains_faster_in_bfloat16(network)
+        self.replayer = Replayer(network) if self.replayable and device().type == "cuda" else None
 
     @abstractmethod
     def examples(self, inputs: Inputs, labels: np.ndarray) -> Examples:
@@ -58,6 +63,10 @@ class GradientLearner(Learner):
     @abstractmethod
     def batch_loss(self, batch: Tensor, targets: Tensor) -> Tensor:
         """The mean over its images."""
+
+    @property
+    def variant(self) -> Hashable:
+        return None
 
     def precision(self) -> AbstractContextManager:
         return torch.autocast(device().type, torch.bfloat16) if self.bfloat16 else nullcontext()
@@ -74,17 +83,19 @@ class GradientLearner(Learner):
         with seeded(int(rng.integers(2**31))):
             for number, (batch, targets) in enumerate(batches):
                 self._set_rate((self.epoch + (number + 0.5) / count) / self.steps)
-                loss = self.batch_loss(batch, targets)
-                self.optimizer.zero_grad()
-                loss.backward()
+                total += self._backpropagate(batch, targets) * len(batch)
                 self.optimizer.step()
-                total += loss.detach() * len(batch)
         self.epoch += 1
         return float(total) / len(order)
 
     def order(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The numbers of an epoch's images."""
         return rng.permutation(len(labels))
+
+    def _backpropagate(self, batch: Tensor, targets: Tensor) -> Tensor:
+        if self.replayer:
+            return self.replayer(self.batch_loss, batch, targets, self.variant)
+        return backpropagate(self.network, self.batch_loss, batch, targets)
 
     def _set_rate(self, progress: float) -> None:
         shape = min(progress / WARM_UP_SHARE, (1 + math.cos(math.pi * progress)) / 2)

@@ -66,6 +66,10 @@ class HybridLearner(TrunkLearner):
         penalty = L2 * self.head.dense.weight.square().sum() if self.head.reader else 0
         return super().loss(logits, targets) + penalty
 
+    @property
+    def variant(self) -> float:
+        return self.head.dropout.rate
+
     def adapt(self, validation_loss: Callable[[], float]) -> None:
         if self.config["adaptive_dropout"]:
             self.head.dropout.adapt(validation_loss())

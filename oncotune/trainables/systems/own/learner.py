@@ -13,6 +13,8 @@ from oncotune.trainables.stages import Inputs
 class ColourLearner(ClassLearner):
     """Always gives three channels, so that one network serves grey and colour datasets."""
 
+    replayable = False  # Its forward pass may branch on the data.
+
     def to_input(self, rows: np.ndarray) -> Tensor:
         return super().to_input(rows).expand(-1, 3, -1, -1).contiguous()
 
