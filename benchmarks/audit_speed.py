@@ -9,9 +9,12 @@ so the run also shows how many copies are found, and whether anything else is me
 
 import argparse
 import json
+import os
 import shutil
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,20 +27,23 @@ RESULTS = Path(__file__).parent / "results"
 COPY_EVERY = 20
 
 
+def make_image(folder: Path, side: int, copies: int, number: int) -> None:
+    rng, label = np.random.default_rng(number), CLASSES[number % len(CLASSES)]
+    image, _ = draw_phantom(rng, label, side)
+    image.save(folder / label / f"{number}.png", compress_level=1)
+    if number < copies:
+        left, top, right, bottom = rng.uniform(0, 0.12, 4) * side
+        box = left, top, side - right, side - bottom
+        copy = image.resize((side, side), Image.Resampling.BICUBIC, box)
+        copy.save(folder / label / f"{number}-copy.png", compress_level=1)
+
+
 def make_images(folder: Path, images: int, side: int) -> None:
-    rng = np.random.default_rng(0)
     for label in CLASSES:
         (folder / label).mkdir(parents=True)
-    originals = images - images // COPY_EVERY
-    for number in range(originals):
-        label = CLASSES[number % len(CLASSES)]
-        image, _ = draw_phantom(rng, label, side)
-        image.save(folder / label / f"{number}.png", compress_level=1)
-        if number < images - originals:
-            left, top, right, bottom = rng.uniform(0, 0.12, 4) * side
-            box = left, top, side - right, side - bottom
-            copy = image.resize((side, side), Image.Resampling.BICUBIC, box)
-            copy.save(folder / label / f"{number}-copy.png", compress_level=1)
+    copies = images // COPY_EVERY
+    with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+        list(pool.map(partial(make_image, folder, side, copies), range(images - copies)))
 
 
 def made(images: int, side: int) -> Path:

@@ -23,7 +23,7 @@ from benchmarks.meter import cold, measure
 from benchmarks.other_sets import breastmnist
 from benchmarks.search_speed import RESULTS, source_version
 from oncotune.platform.journal import JournalReader
-from oncotune.trainables.systems import DEFAULT_SYSTEMS, SYSTEMS
+from oncotune.trainables.systems import DEFAULT_SYSTEMS
 
 KEPT = RESULTS / f"everything-{source_version()}"
 CALL = (
@@ -32,6 +32,7 @@ CALL = (
 )
 # One frozen trial, which is the same whatever the size of the data.
 ONE_TRIAL = {"space.regime": "frozen", "space.features": "convnext_atto@128"}
+ONE_STEP = {"epochs": 1, "scale": "small"}
 BUSI_IMAGES, BUSI_SIDE, MAMMOGRAMS = 780, 448, 8
 Row = dict[str, object]
 
@@ -100,14 +101,13 @@ def tour(bench: Bench, data: Path, images: Path, time: str, **options: object) -
 
 
 def other_systems(mias: Path, busi: Path) -> Iterator[Row]:
-    bench = Bench("one step")
-    for name, system in SYSTEMS.items():
-        if name not in DEFAULT_SYSTEMS.values():
-            data, size = (
-                (mias, {}) if system.task == "classify" else (busi, {"space.scale": "small"})
+    for system in oncotune.systems():
+        if (name := system["name"]) not in DEFAULT_SYSTEMS.values():
+            short = {f"space.{key}": own for key, own in ONE_STEP.items() if key in system["space"]}
+            data, options = mias if system["task"] == "classify" else busi, {"overrides": short}
+            yield Bench("one step").run(
+                f"search {name}", data, out=name, system=name, trials=1, **options
             )
-            options = {"system": name, "trials": 1, "overrides": {"space.epochs": 1} | size}
-            yield bench.run(f"search {name}", data, out=name, **options)
 
 
 def growth() -> Iterator[Row]:
@@ -124,12 +124,13 @@ def growth() -> Iterator[Row]:
 def mammograms(dicom: Path, bundle: Path) -> Iterator[Row]:
     """Copies of one file, so they cannot be split and searched."""
     bench = Bench("DICOM")
-    (folder := bench.folder / "scans" / "normal").mkdir(parents=True, exist_ok=True)
-    for number in range(MAMMOGRAMS):
-        shutil.copy(dicom, folder / f"{number}.dcm")
+    folder = bench.folder / "scans"
+    for number, label in enumerate(["benign", "normal"] * (MAMMOGRAMS // 2)):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        shutil.copy(dicom, folder / label / f"{number}.dcm")
     yield bench.run("predict one", bundle, dicom, out="one.csv")
     yield bench.run("predict folder", bundle, folder, out="all.csv")
-    yield bench.run("evaluate", bundle, folder.parent)
+    yield bench.run("evaluate", bundle, folder)
 
 
 def idle_share(mias: Path) -> str:

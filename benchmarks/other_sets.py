@@ -4,6 +4,7 @@
 
 BreastMNIST keeps its official split, which leaks. The leak-free score is the same model's, on the
 test images that have no copy in another split. Runs are kept and reused as in `search_speed`.
+A set on which the yardstick does no better than chance is not searched.
 """
 
 import argparse
@@ -29,9 +30,7 @@ from oncotune.platform.predictions import Predictions
 from oncotune.platform.study import Study
 
 SETS = RESULTS / "sets"
-# Each search's budget and seed.
-ARMS = {"breastmnist": [("30s", 0), *(("10m", seed) for seed in range(3))]}
-ARMS["mias"] = ARMS["breastmnist"][:2]
+SEEDS, CHANCE = 3, 0.5
 
 
 def breastmnist(archive: Path) -> Path:
@@ -72,12 +71,15 @@ def oncotune_row(budget: str, seed: int, manifest: Path, speed: float) -> dict:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    for name in ARMS:
+    for name in "breastmnist", "mias":
         parser.add_argument(f"--{name}", type=Path)
     given, speed = parser.parse_args(), machine_speed()
     for to_manifest in breastmnist, mias:
         if source := getattr(given, name := to_manifest.__name__):
             manifest = to_manifest(source)
             rows = yardstick_rows(manifest, speed)
-            rows += [oncotune_row(*arm, manifest, speed) for arm in ARMS[name]]
+            half = f"{rows[-1]['seconds'] // 2:.0f}s"  # Of its time to its best epoch.
+            arms = [("30s", 0), (half, 0), *(("10m", seed) for seed in range(SEEDS))]
+            if rows[-1]["test"] > CHANCE:
+                rows += [oncotune_row(*arm, manifest, speed) for arm in arms]
             print(name, pd.DataFrame(rows).round(3).to_string(index=False), sep="\n", flush=True)
