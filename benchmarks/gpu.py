@@ -51,6 +51,8 @@ CASES = {
 }
 # For the same weights. Filters round to whole levels, so a few pixels land on the other side.
 MOST_GAP = 0.02
+# For scores after training on each, which draw other random numbers.
+MOST_SHORTFALL = 0.1
 BACKBONES = "resnet18", "mobilenetv2", "efficientnet_b0", "convnext_atto"
 IMAGES, SIZE, BATCH, EPOCHS, LOADERS = 512, 224, 32, 10, 8
 
@@ -199,4 +201,5 @@ if __name__ == "__main__":
             os.environ["HF_HOME"] = HF_HOME
             checked = check_systems(Path(scratch))
         print(checked.to_string(float_format="{:.3g}".format))
-        sys.exit(int(not (checked.gap <= MOST_GAP).all()))
+        learnt = checked["CPU score"] - checked["GPU score"] <= MOST_SHORTFALL
+        sys.exit(int(not (learnt & (checked.gap <= MOST_GAP)).all()))

@@ -48,7 +48,7 @@ class SameUser:
         tables = "".join(table.read_text() for table in Path("/proc/net").glob("tcp*"))
         rows = map(str.split, tables.splitlines())
         owners = {int(row[7]) for row in rows if [row[1][-4:], row[2][-4:]] == ends}
-        return owners <= {0, os.getuid()}
+        return owners <= {0, os.getuid()} if owners else not tables
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = PlainTextResponse(f"Another user runs this. They can set {PASSWORD}.", 403)

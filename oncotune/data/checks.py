@@ -13,7 +13,7 @@ from oncotune.data.survey import Survey
 from oncotune.errors import some
 
 IMBALANCE = 3
-MOST_LESION = 0.9
+MOST_LESION, FILLED = 0.9, "cover nearly the whole image"
 LESION_FREE = re.compile(
     r"normal|healthy|negative|control|no[ _-]?(lesion|tumou?r|finding)s?", re.I
 )
@@ -26,6 +26,7 @@ SIZE_BINS = 8
 def check_masks(
     samples: Sequence[Sample], survey: Survey, name: Callable[[Path], str], level: Level
 ) -> Iterator[Finding]:
+    """`level` is for the faults that make masks unusable."""
     faults: dict[tuple[str, str], dict[str, str]] = {}
 
     def add(cause: str, fix: str, file: str, detail: str = "") -> None:
@@ -46,10 +47,12 @@ def check_masks(
                 add("look like pictures", "Check that these files are masks.", name(mask))
             elif outline.lesion > MOST_LESION:
                 fix = "Lesions should be white on black. Invert each that is not."
-                add("cover nearly the whole image", fix, name(mask))
+                add(FILLED, fix, name(mask))
     for (cause, fix), lines in faults.items():
         message = f"Masks that {cause} ({len(lines):,}):{bullets(lines.values())}{fix}"
-        yield Finding(level, "masks", message, list(lines))
+        marked = sum(outline.lesion > 0 for outline in survey.outlines.values())
+        few = cause == FILLED and len(lines) <= marked / 2  # These may be tight crops.
+        yield Finding(Level.WARNING if few else level, "masks", message, list(lines))
 
 
 def check_lesions(samples: Sequence[Sample], survey: Survey) -> Iterator[Finding]:

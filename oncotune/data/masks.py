@@ -36,7 +36,7 @@ def background_limit(histogram: np.ndarray, lossy: bool) -> int:
     """The brightest tone that is not lesion."""
     used = np.flatnonzero(histogram)
     if len(used) == 1:
-        return int(used[0]) if MOST_CLASSES < used[0] < 255 else 0  # A colour map's background.
+        return int(used[0]) if MOST_CLASSES < used[0] < 128 else 0  # A colour map's background.
     halfway = (used[0] + used[-1]) // 2
     ringing = used[1] - used[0] < 8 and used[-1] > 128 and (lossy or len(used) > FEW_CLASSES)
     return int(halfway if len(used) > MOST_CLASSES or ringing else used[0])

@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import stat
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -149,7 +150,7 @@ def recording(
     lease = Lease(bucket) if bucket else None
     with ExitStack() as stack:
         try:
-            folder.mkdir(0o770, parents=True, exist_ok=True)  # It holds patients' data.
+            folder.mkdir(parents=True, exist_ok=True)
             token = stack.enter_context(lease.held() if lease else sole_writer(folder))
         except OSError as error:
             raise UserError(
@@ -158,6 +159,8 @@ def recording(
         if stored := stored_header(folder, bucket):
             refuse_changes(bucket.address if bucket else folder, stored, header)
         else:
+            with suppress(OSError):  # Some shared file systems have no modes.
+                folder.chmod(folder.stat().st_mode & ~stat.S_IRWXO)  # It holds patients' data.
             write_durably(folder / journal.HEADER, json.dumps(header, indent=1))
             if bucket:  # Without it, the study's other files would look like a stranger's.
                 bucket.push(folder / journal.HEADER)

@@ -29,7 +29,7 @@ TUNE_SETTINGS = {
     "TUNE_GLOBAL_CHECKPOINT_S": "1e9",
     "TUNE_MAX_PENDING_TRIALS_PG": "100000",  # The conductor offers only what there is room for.
 }
-# Tune may still hear of a trial that has only just ended.
+# Tune keeps this many of the finished trials that started last.
 REMEMBERED = 32
 
 

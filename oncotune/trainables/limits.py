@@ -43,7 +43,8 @@ def claim_gpu_memory(share: float) -> None:
 def gpu_memory_used() -> dict[str, float]:
     if not cuda():
         return {}
-    return {"gpu_memory": cuda().max_memory_allocated() / cuda().mem_get_info()[1]}
+    # What a CUDA graph holds for its next replay is reserved, but does not count as allocated.
+    return {"gpu_memory": cuda().max_memory_reserved() / cuda().mem_get_info()[1]}
 
 
 def is_out_of_gpu_memory(error: Exception) -> bool:

@@ -141,3 +141,20 @@ def test_a_study_in_a_bucket_outlasts_its_absence_and_a_killed_driver(nodes, dat
     browsing = sys.executable, "-c", BROWSE, address.replace("/first", ""), "Final model of first"
     assert nodes.spawn("head", *browsing).wait() == 0
     server.kill()
+
+
+def test_a_killed_node_and_then_a_killed_head_lose_no_trial(nodes, data, tmp_path):
+    only(nodes, "first", "second")
+    command = toy_search(data, study := tmp_path / "study", 10, pause=0.7)
+    with nodes.oncotune(*command):
+        wait_until(lambda: midway_on(study, "second", len(records(study, "step")) - 1))
+        nodes.kill("second")
+        (resumed, *_) = wait_until(lambda: records(study, "trial_resumed"))
+        wait_until(lambda: oncotune.load_study(study).trials[resumed["trial"]].finished)
+        nodes.kill("head")
+    assert resumed["step"] >= 1 and oncotune.status(study)["state"] == "stopped"
+    only(nodes)
+    nodes.start_head()
+    only(nodes, "first", "second")
+    nodes.result(*command)
+    assert_each_trial_ran_once(study, 10)

@@ -116,8 +116,14 @@ def test_mask_faults_are_listed_and_stop_only_segmentation(root):
     ]
     with pytest.raises(UserError, match=r"b0_mask\.png: 32 x 32, for 64 x 64"):
         audited(root, "segment").refuse_errors()
-    with pytest.raises(UserError, match="cover nearly the whole image"):
-        audited(root, "segment").refuse_errors()
+
+
+@pytest.mark.parametrize(("inverted", "level"), [(1, "warning"), (4, "error")])
+def test_masks_that_are_mostly_inverted_stop_segmentation(root, inverted, level):
+    for number in range(5):
+        save(root / "benign" / f"b{number}_mask.png", 255 - blob() if number < inverted else blob())
+    first = next(f for f in found(audited(root, "segment"), "masks") if "nearly the" in f.message)
+    assert first.level == level
 
 
 def test_imbalance_and_blank_images_are_reported(root):

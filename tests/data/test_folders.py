@@ -204,3 +204,21 @@ def test_a_class_without_masks_is_not_taken_for_lesion_free_unless_it_is_named_s
     with pytest.raises(UserError, match=r"No image labelled 'malignant' has a mask"):
         audited(tmp_path, "segment").refuse_errors()
     audited(tmp_path, "segment", labels={"malignant": "normal"}).refuse_errors()
+
+
+@pytest.mark.parametrize("with_table", [False, True])
+@pytest.mark.parametrize(
+    ("names", "groups"),
+    [
+        ("a/CC/mdb001 a/MLO/mdb002 b/CC/mdb003 b/MLO/mdb004", ["mias-001"] * 2 + ["mias-002"] * 2),
+        ("a/patient_19_1/x b/patient_19_2/x", ["patient_19_1", "patient_19_2"]),
+        ("a/png/x b/png/x", [None, None]),
+    ],
+)
+def test_names_outrank_folders_and_folders_stay_whole(tmp_path, names, groups, with_table):
+    rows = [[f"{name}.png", name[0]] for name in names.split()]
+    for name, _ in rows:
+        save(tmp_path / name)
+    if with_table:
+        write_table(tmp_path / "t.csv", [["image", "label"], *rows])
+    assert list(column(listed(tmp_path), "group").values()) == groups

@@ -17,14 +17,13 @@ from oncotune.data.layouts import (
     own_table,
 )
 from oncotune.data.layouts.listing import Listing, Source
-from oncotune.data.sample import Sample
+from oncotune.data.layouts.patients import with_patients
 from oncotune.data.settings import DECLINED, Data, TaskName
 from oncotune.data.tree import MASK_STEM, STRAY, Tree
 from oncotune.errors import UserError, some
 
 # Asked in this order. Class folders are what is left.
 LAYOUTS = (medmnist, mias, inbreast, cbis_ddsm, bus_bra, mini_ddsm, own_table, breakhis)
-NAMINGS = (mias, inbreast, cbis_ddsm, bus_bra, mini_ddsm, breakhis)
 ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar")
 
 
@@ -44,16 +43,6 @@ def open_source(data: Data, task: TaskName | None) -> Source:
         raise UserError(f"{data.path} is one image. Give a folder of class folders, or a table.")
     file = data.path.parent.resolve() / data.path.name
     return Source(Tree((data.root or file.parent).resolve()), file, data.columns, task)
-
-
-def with_patient(sample: Sample, stated: bool, declined: bool) -> Sample:
-    """A public set's file names give its patients away, however it has been rearranged since."""
-    if sample.group and stated:
-        return sample
-    stem = sample.image.stem
-    published = next(filter(None, (naming.patient(stem) for naming in NAMINGS)), None)
-    spelt_out = None if declined else folders.PATIENT_IN_NAME.search(sample.name)
-    return replace(sample, group=published or sample.group or (spelt_out[0] if spelt_out else None))
 
 
 def unused_files(source: Source, listing: Listing) -> list[Finding]:
@@ -96,11 +85,10 @@ def list_dataset(source: Source) -> Listing:
                 f"{source.tree.root} is read as {listing.layout}, which has no {role} column to "
                 f"choose. Leave out {option(f'columns.{role}', heading)}, or give a table's file."
             )
-    declined = source.columns.group == DECLINED
-    samples = [with_patient(sample, bool(listing.tables), declined) for sample in listing.samples]
+    samples, assumed = with_patients(listing, declined=source.columns.group == DECLINED)
     if source.columns.split == DECLINED:
         samples = [replace(sample, split=None) for sample in samples]
     if source.columns.mask == DECLINED:
         samples = [replace(sample, masks=()) for sample in samples]
-    findings = [*listing.findings, *unused_files(source, listing)]
+    findings = [*listing.findings, *assumed, *unused_files(source, listing)]
     return replace(listing, samples=samples, findings=findings)

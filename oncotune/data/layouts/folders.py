@@ -11,15 +11,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from oncotune.data.findings import Finding, Level, count, option
 from oncotune.data.layouts.listing import Listing, Source
 from oncotune.data.sample import UNLABELLED, Sample, Split, gather, split_named
-from oncotune.data.settings import DECLINED
 from oncotune.data.tree import MASK_FOLDER, MASK_STEM, Tree, fold, shared_start
 from oncotune.errors import UserError, some
 
 IMAGE_FOLDER = re.compile(r"(?:(.*)[ _-])?(?:images?|imgs?)", re.IGNORECASE)
-PATIENT_IN_NAME = re.compile(r"(?<![a-z])(?:patient|subject)[ _-]?(?:id)?[ _-]?\d+", re.IGNORECASE)
 NUMBERED_CASE = re.compile(r"(?:case|patient|subject|study|p)[ _-]?(?:id)?[ _-]?\d+", re.IGNORECASE)
 MOST_CLASSES = 8
 """More folders than this, with fewer kinds of folder inside, are patients above classes."""
@@ -81,11 +78,7 @@ def look_like_patients(folders: set[str]) -> bool:
     return len(folders) > (0 if all(map(NUMBERED_CASE.fullmatch, folders)) else MOST_CLASSES)
 
 
-def needs_no_classes(source: Source) -> bool:
-    return source.task == "segment" if source.task else bool(source.tree.masks)
-
-
-def from_folders(source: Source, images: Sequence[Path]) -> list[Sample]:
+def from_folders(source: Source, images: Sequence[Path], masked: bool) -> list[Sample]:
     """Each image with the split, the class and the patient that its folders give, if any."""
     tree = source.tree
     places = [place_of(tree, image) for image in images]
@@ -94,7 +87,7 @@ def from_folders(source: Source, images: Sequence[Path]) -> list[Sample]:
     outer, inner = ({path[level] for path in paths if path[level:]} for level in (0, 1))
     if all(len(path) > 1 for path in paths) and len(outer) > max(MOST_CLASSES, len(inner)):
         paths = [(path[1], path[0]) for path in paths]
-    elif look_like_patients(outer) and needs_no_classes(source):
+    elif look_like_patients(outer) and (source.task == "segment" if source.task else masked):
         paths = [(UNLABELLED, *path[:1]) for path in paths]
     return [
         Sample(
@@ -108,31 +101,6 @@ def from_folders(source: Source, images: Sequence[Path]) -> list[Sample]:
     ]
 
 
-def with_patient_folders(
-    source: Source, samples: Sequence[Sample]
-) -> tuple[list[Sample], list[Finding]]:
-    """Folders stand for patients, unless that is declined or a file's name spells out its own."""
-    declined, decline = source.columns.group == DECLINED, option("columns.group", DECLINED)
-    samples = [
-        replace(own, group=None) if declined or PATIENT_IN_NAME.search(own.name) else own
-        for own in samples
-    ]
-    if not (patients := sorted({sample.group for sample in samples if sample.group})):
-        return samples, []
-    classes = gather(samples, lambda sample: sample.label).values()
-    alike = all({sample.group for sample in own} == set(patients) for own in classes)
-    if alike and len(classes) > 1 and len(patients) <= MOST_CLASSES:
-        raise UserError(
-            f"Every class has the same folders ({some(patients)}), which may be views or sites. "
-            f"List each image's patient in a table. If you do not know them, add {decline}."
-        )
-    message = (
-        f"Took {count(len(patients), 'folder')} ({some(patients, 3)}) for patients. "
-        f"If they are not, add {decline}."
-    )
-    return samples, [Finding(Level.INFO, "patient_folders", message)]
-
-
 def read(source: Source) -> Listing:
     tree = source.tree
     if not (images := tree.scans):
@@ -141,9 +109,8 @@ def read(source: Source) -> Listing:
             f"{tree.root} has no images: it holds {held}. Give a folder that has a folder of "
             "images for each class, or a table. Unpack an archive first."
         )
-    samples = from_folders(source, images)
+    samples = from_folders(source, images, bool(tree.masks))
     # A figure beside the README has no class or split, and is reported as unused.
     if any(sample.label != UNLABELLED for sample in samples):
         samples = [s for s in samples if s.label != UNLABELLED or s.split]
-    samples, findings = with_patient_folders(source, samples)
-    return Listing("folders", with_masks(tree, samples), findings=findings)
+    return Listing("folders", with_masks(tree, samples), patient_folders=True)

@@ -56,6 +56,8 @@ class Listing:
     findings: Sequence[Finding] = ()
     explained: Collection[Path] = ()
     """Images that are not used, for a reason that `findings` gives."""
+    patient_folders: bool = False
+    """Whether the samples' groups are only the names of their folders."""
 
 
 def with_worst_label(samples: Sequence[Sample]) -> list[Sample]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from oncotune.data import columns
 from oncotune.data.findings import Finding, Level, option
 from oncotune.data.labels import BLANK, essence
-from oncotune.data.layouts.folders import from_folders, with_patient_folders
+from oncotune.data.layouts.folders import from_folders
 from oncotune.data.layouts.listing import Listing, Source
 from oncotune.data.sample import UNLABELLED, Sample, split_named
 from oncotune.data.settings import DECLINED
@@ -96,7 +96,8 @@ def to_sample(tree: Tree, cells: dict[str, str], where: str) -> Sample:
     )
 
 
-def read_one(source: Source, file: Path) -> tuple[list[Sample], list[Finding]]:
+def read_one(source: Source, file: Path) -> tuple[list[Sample], list[Finding], bool]:
+    """With whether the groups come from folders."""
     table = read_table(file, columns.known_headings(source.columns))
     chosen, findings = choose_columns(source, table)
     samples = [
@@ -106,7 +107,7 @@ def read_one(source: Source, file: Path) -> tuple[list[Sample], list[Finding]]:
         for line, row in zip(table.lines, table.rows, strict=True)
     ]
     # What the table leaves out, the images' folders may say.
-    placed = from_folders(source, [sample.image for sample in samples])
+    placed = from_folders(source, [sample.image for sample in samples], "mask" in chosen)
     if "split" not in chosen and all(p.split for p in placed):
         samples = [replace(s, split=p.split) for s, p in zip(samples, placed, strict=True)]
     if "label" not in chosen and (source.task == "classify" or "mask" not in chosen):
@@ -115,21 +116,28 @@ def read_one(source: Source, file: Path) -> tuple[list[Sample], list[Finding]]:
             raise columns.missing(table, "label")
         samples = [replace(s, label=p.label) for s, p in zip(samples, placed, strict=True)]
     pairs = list(zip(samples, placed, strict=True))
-    if "group" not in chosen and all(essence(s.label) == essence(p.label) for s, p in pairs):
-        samples, more = with_patient_folders(source, [replace(s, group=p.group) for s, p in pairs])
-        findings += more
-    return samples, findings
+    if "group" in chosen or any(essence(s.label) != essence(p.label) for s, p in pairs):
+        return samples, findings, False
+    return [replace(s, group=p.group) for s, p in pairs], findings, True
 
 
 def read(source: Source) -> Listing | None:
     if not (tables := [source.file] if source.file else find_tables(source)):
         return None
-    samples, findings = [], []
+    samples, findings, by_folders = [], [], True
     for file in tables:
-        rows, found = read_one(source, file)
+        rows, found, guessed = read_one(source, file)
+        by_folders &= guessed
         if len(tables) > 1:  # train.csv and test.csv
             rows = [replace(row, split=row.split or split_named(file.stem)) for row in rows]
         samples += rows
         findings += found
     layout = f"table ({some(table.name for table in tables)})"
-    return Listing(layout, samples, tables, roles=columns.USUAL.keys(), findings=findings)
+    return Listing(
+        layout,
+        samples,
+        tables,
+        roles=columns.USUAL.keys(),
+        findings=findings,
+        patient_folders=by_folders,
+    )

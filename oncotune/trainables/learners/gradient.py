@@ -17,6 +17,8 @@ from oncotune.searchers.space import Config
 from oncotune.trainables.learners.optimizers import make_optimizer
 from oncotune.trainables.learners.replay import Replayer, backpropagate
 from oncotune.trainables.networks.compute import device, seeded, trains_faster_in_bfloat16
+from oncotune.trainables.networks.pretrained import SHORT_NAMES
+from oncotune.trainables.parameters import NO_BACKBONE
 from oncotune.trainables.runner import OPTIMIZER
 from oncotune.trainables.stages import Inputs, chunked
 from oncotune.trainables.system import Learner
@@ -54,7 +56,10 @@ class GradientLearner(Learner):
         self.network = network.to(device()).requires_grad_()
         self.optimizer = make_optimizer(network, config)
         self.bfloat16 = trains_faster_in_bfloat16(network)
-        self.replayer = Replayer(network) if self.replayable and device().type == "cuda" else None
+        # Some of timm's other networks may wait for the GPU midway, which a recording cannot hold.
+        known = config.get("backbone", NO_BACKBONE) in (NO_BACKBONE, *SHORT_NAMES)
+        replays = self.replayable and known and device().type == "cuda"
+        self.replayer = Replayer(network) if replays else None
 
     @abstractmethod
     def examples(self, inputs: Inputs, labels: np.ndarray) -> Examples:

@@ -32,16 +32,21 @@ class Recording(NamedTuple):
 
 
 class Replayer:
-    """`backpropagate` as CUDA graphs, one for each shape of batch and each `variant`."""
+    """`backpropagate` as CUDA graphs, one for each shape of batch. A new `variant` voids them."""
 
     def __init__(self, network: nn.Module) -> None:
         self.network, self.weights = network, list(network.parameters())
-        self.recordings: dict[Hashable, Recording] = {}
         self.met = Counter[Hashable]()
-        self.memory = torch.cuda.graph_pool_handle()
+        self._start_over(None)
+
+    def _start_over(self, variant: Hashable) -> None:
+        self.recordings: dict[Hashable, Recording] = {}
+        self.variant, self.memory = variant, torch.cuda.graph_pool_handle()
 
     def __call__(self, loss_of: Loss, batch: Tensor, targets: Tensor, variant: Hashable) -> Tensor:
-        key = batch.shape, targets.shape, variant
+        if variant != self.variant:
+            self._start_over(variant)
+        key = batch.shape, targets.shape
         self.met[key] += 1
         if self.met[key] <= REHEARSALS:
             return backpropagate(self.network, loss_of, batch, targets)
