@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import oncotune
-from oncotune.dashboard.figures import base, parameters, scores
+from oncotune.dashboard.figures import base, parameters, progress, scores
 from oncotune.dashboard.frames import FACTS, importances
 from oncotune.dashboard.outcomes import on_validation
 from oncotune.platform.history import flight_before, swarm_trials
@@ -48,6 +48,13 @@ def test_a_sample_of_many_trials_keeps_the_leaders_the_last_and_the_best_for_the
     assert {*frame.trial[:40], *frame.trial[-1:]} <= set(drawn.customdata)
     assert min(count, base.MOST_POINTS) <= len(drawn.x) < 1.2 * base.MOST_POINTS
     assert set(front.x) <= set(drawn.x) and set(front.x[:1]) == set(frame.cost.nsmallest(1))
+
+
+def test_the_best_so_far_rises_at_every_step_that_led(originals):
+    study = oncotune.load_study(originals / "classes")
+    steps = sorted((step["at"], step["score"]) for own in study.trials for step in own.steps)
+    records = np.unique(np.maximum.accumulate([score for _, score in steps]))
+    assert np.array_equal(np.unique(progress.best_so_far(study, "red", "")["y"]), records)
 
 
 def test_a_flight_is_the_one_that_chose_the_trial(originals):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from heapq import nlargest
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,12 @@ def score_axis(study: Study) -> str:
 
 def best_so_far(study: Study, colour: str, name: str) -> dict:
     counted = [trial for trial in study.ranking() if study.fits(trial)] or study.ranking()
-    steps = sorted((step["at"], step["score"]) for trial in counted for step in trial.steps)
+    steps, beaten_at = [], np.inf
+    for trial in counted:  # One that began after a better one had peaked never led.
+        if trial.steps[0]["at"] <= beaten_at:
+            steps += [(step["at"], step["score"]) for step in trial.steps]
+            beaten_at = min(beaten_at, trial.best_step["at"])
+    steps.sort()
     times, scores = np.array([*steps, (study.seconds, steps[-1][1])]).T
     best = np.maximum.accumulate(scores)
     rises = np.append(np.diff(best[:-1], prepend=-np.inf) > 0, True)
@@ -106,18 +112,20 @@ def curves(
 
 def timeline(study: Study) -> Figure:
     """The latest steps and reruns, with a lane for each worker, grouped by GPU."""
-    recent = [trial for trial in study.trials[:-MOST_BARS] if trial.reruns] + study.trials[
-        -MOST_BARS:
-    ]
-    jobs = [
-        {"start": record["at"] - record["seconds"], "seconds": record["seconds"], "kind": kind}
-        | {"worker": record.get("worker", ""), "gpu": record.get("gpu") or "", "trial": trial.id}
-        for trial in recent
+    older, latest = study.trials[:-MOST_BARS], study.trials[-MOST_BARS:]
+    done = (
+        (trial, kind, record)
+        for trial in [own for own in older if own.reruns] + latest
         for kind, records in ((trial.state.value, trial.steps), ("rerun", trial.reruns.values()))
         for record in records
         if "seconds" in record
+    )
+    jobs = [
+        {"start": record["at"] - record["seconds"], "seconds": record["seconds"], "kind": kind}
+        | {"worker": record.get("worker", ""), "gpu": record.get("gpu") or "", "trial": trial.id}
+        for trial, kind, record in nlargest(MOST_BARS, done, key=lambda job: job[2]["at"])
     ]
-    frame = pd.DataFrame(jobs).sort_values("start").tail(MOST_BARS)
+    frame = pd.DataFrame(jobs).sort_values("start")
     numbers = pd.Series(pd.factorize(frame.worker)[0] + 1, frame.index).astype(str)
     hosts = frame.worker.str.rpartition(" ")[0]
     homes = frame.gpu.where(frame.gpu != "", hosts if hosts.nunique() > 1 else "")
