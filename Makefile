@@ -5,9 +5,11 @@ BIN := .venv/bin
 
 install: .venv/installed
 
+# Without compat, a script beside this folder would import the folder in place of the package.
 .venv/installed: pyproject.toml requirements.lock .python-version
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]' \
+		--config-settings editable_mode=compat
 	touch $@
 
 demo: install

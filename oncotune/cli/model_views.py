@@ -46,7 +46,7 @@ def class_tables(result: Result) -> list[Table]:
     if not (per_class := result.get("per_class")):
         return []
     scores = plain_table("class", *next(iter(per_class.values())))
-    counts = plain_table("truth, and then answer", *per_class)
+    counts = plain_table("truth (rows), answer (columns)", *per_class)
     for (label, own), row in zip(per_class.items(), result["confusion"], strict=True):
         scores.add_row(label, *map(figure, own.values()))
         counts.add_row(label, *map(str, row))
@@ -112,6 +112,13 @@ def best(winner: Result) -> Group:
         note = "The final model is chosen, and the test split scored, when the search ends."
     elif winner["times_tested"] > 1:
         note += f"\nThis study was extended, and tested {winner['times_tested']} times."
+    if "held_out_images" in winner and not out_of_fold:
+        note += (
+            f"\nWith no reruns, the choice and the threshold rest on {winner['held_out_images']:,} "
+            "validation images. A larger budget allows reruns."
+        )
+    if winner["test"].get(winner["metric"]) == 1:
+        note += "\nA perfect score's interval is the binomial one for the rarest class's groups."
     parts = spaced(
         title,
         config_table(winner),

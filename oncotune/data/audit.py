@@ -79,7 +79,9 @@ class Audit:
             "patient_ids": all(sample.has_patient for sample in samples),
             "leaks": self.leaks,
             "masks": sum(len(sample.masks) for sample in samples),
-            "splits": {part: tally(s.label for s in samples if s.split == part) for part in Split},
+            "splits": {
+                str(part): tally(s.label for s in samples if s.split == part) for part in Split
+            },
             "sizes": {"smallest": sizes[0], "median": sizes[len(sizes) // 2], "largest": sizes[-1]},
             "formats": tally(scan.format for scan in scans),
             "caveats": self.caveats,

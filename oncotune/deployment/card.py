@@ -50,7 +50,8 @@ def rule_sentence(about: Record) -> str:
         "Probabilities are calibrated on held-out images. The answer is "
         f"{markdown_text(about['classes'][rule['positive']])} if its probability reaches "
         f"{rule['threshold']:.6g}, which gave a {kind} of at least {wanted[kind]:g} on them. "
-        f"Otherwise it is, of the rest, {usual}."
+        f"Otherwise it is, of the rest, {usual}. On new images that target is as likely to be "
+        "missed as met, and the fewer were held out, the wider the miss."
     )
 
 
@@ -84,7 +85,9 @@ def score_section(about: Record) -> list[str]:
     if "per_class" in about:
         pairs = zip(about["classes"], about["confusion"], strict=True)
         counts = [[name, *map(str, row)] for name, row in pairs]
-        parts.append(markdown_table([["test: truth, and then answer", *about["classes"]], *counts]))
+        parts.append(
+            markdown_table([["test: truth by row, answer by column", *about["classes"]], *counts])
+        )
     return parts
 
 
