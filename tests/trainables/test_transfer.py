@@ -8,6 +8,7 @@ import torch
 from oncotune.data.phantoms import CLASSES, draw_phantom
 from oncotune.trainables.cache import StageCache
 from oncotune.trainables.hardware import Hardware
+from oncotune.trainables.learners import gradient
 from oncotune.trainables.networks.backbone import loaded, pristine
 from oncotune.trainables.networks.compute import device
 from oncotune.trainables.runner import Assignment, Problem, Runner
@@ -139,3 +140,16 @@ def test_fetch_gets_only_what_the_study_can_use(tmp_path, command):
     (tmp_path / "study.yaml").write_text(study)
     _, printed, _ = command("fetch", tmp_path / "study.yaml", "--json")
     assert json.loads(printed) == {"weights": ["timm/resnet18.a1_in1k"], "notices": []}
+
+
+def test_a_gpu_gets_the_same_batches_in_fewer_transfers(monkeypatch):
+    monkeypatch.setattr(gradient, "device", lambda: torch.device("cuda"))
+    batches, transfers = np.array_split(np.arange(67), 8), []
+
+    def examples(numbers):
+        transfers.append(len(numbers))
+        return torch.tensor(numbers), -torch.tensor(numbers)
+
+    made = list(gradient.made_ahead(examples, batches, side=1024))
+    assert [rows.tolist() for rows, _ in made] == [own.tolist() for own in batches]
+    assert all((rows == -targets).all() for rows, targets in made) and transfers == [27, 24, 16]
