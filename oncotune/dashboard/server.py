@@ -1,6 +1,5 @@
 """Serves the dashboard: on loopback, or elsewhere behind a login, and contacting nothing."""
 
-import gc
 import os
 import socket
 import threading
@@ -61,14 +60,7 @@ def serve_dashboard(folder: Location, *, port: int = 8501, address: str = "127.0
         run(place, listener, middleware)
 
 
-def import_pages() -> None:
-    import_module("oncotune.dashboard.app")
-    gc.freeze()  # What was imported lives on, so no collection need visit it.
-    gc.enable()
-
-
 def run(place: str, listener: socket.socket, middleware: list[Middleware]) -> None:
-    gc.disable()
     import streamlit as st
     import uvicorn
     from streamlit import net_util
@@ -81,7 +73,7 @@ def run(place: str, listener: socket.socket, middleware: list[Middleware]) -> No
     load_config_options(OPTIONS | {"server.address": address, "server.port": port})
     app = st.App(draw, middleware=middleware)
     # The pages' imports overlap the browser's start.
-    threading.Thread(target=import_pages, daemon=True).start()
+    threading.Thread(target=import_module, args=["oncotune.dashboard.app"], daemon=True).start()
     config = uvicorn.Config(
         app, log_level="error", proxy_headers=False, timeout_graceful_shutdown=1
     )

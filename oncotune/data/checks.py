@@ -48,9 +48,9 @@ def check_masks(
             elif outline.lesion > MOST_LESION:
                 fix = "Lesions should be white on black. Invert each that is not."
                 add(FILLED, fix, name(mask))
+    marked = sum(outline.lesion > 0 for outline in survey.outlines.values())
     for (cause, fix), lines in faults.items():
         message = f"Masks that {cause} ({len(lines):,}):{bullets(lines.values())}{fix}"
-        marked = sum(outline.lesion > 0 for outline in survey.outlines.values())
         few = cause == FILLED and len(lines) <= marked / 2  # These may be tight crops.
         yield Finding(Level.WARNING if few else level, "masks", message, list(lines))
 

@@ -18,7 +18,9 @@ GREY = 0x010101
 
 def shrunk(numbers: np.ndarray, side: int) -> np.ndarray:
     """A mask with a lesion keeps one, however small."""
-    layers = (Image.fromarray(np.float32(numbers == n + 1)) for n in range(numbers.max() or 1))
+    if not numbers.any():
+        return np.zeros((side, side), np.uint8)
+    layers = (Image.fromarray(np.float32(numbers == n + 1)) for n in range(numbers.max()))
     cover = np.array([layer.resize((side, side), Image.Resampling.BILINEAR) for layer in layers])
     total = cover.sum(0)
     return ((total > total.max() / 2) * (cover.argmax(0) + 1)).astype(np.uint8)
